@@ -1,0 +1,1 @@
+"""Tell whether two programs do the same thing."""

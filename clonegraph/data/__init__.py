@@ -1,0 +1,1 @@
+"""From users' files to a pool of snippets and splits that share nothing."""

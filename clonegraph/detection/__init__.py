@@ -1,0 +1,1 @@
+"""Finding clones in users' own files."""

@@ -1,0 +1,1 @@
+"""Figures, intervals and the report for a finished run."""

@@ -1,0 +1,1 @@
+"""From parsed snippets to packed rows of sub-tokens and graph nodes."""
