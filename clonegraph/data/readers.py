@@ -1,0 +1,102 @@
+"""Reading each layout of data into a pool."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clonegraph.config import Config
+from clonegraph.data.columns import find_columns, parse_label
+from clonegraph.data.pool import SNIPPET_SCHEMA, Part, Pool, part_of_pairs
+from clonegraph.data.sources import Source
+from clonegraph.data.table_pool import read_tables
+from clonegraph.data.tables import read_table
+from clonegraph.errors import InputError
+from clonegraph.source.languages import language_of, resolve_language
+from clonegraph.source.text import read_text
+
+
+def read_pool(source: Source, config: Config) -> Pool:
+    """Read and check the data, with no cache. Rows that are left out are counted in the pool's report."""
+    languages = [resolve_language(name.strip()) for name in config.language.split(",")] if config.language else []
+    if source.layout == "tables":
+        pool = read_tables(source, config)
+    else:
+        pool = _read_pair_lists(source) if source.layout == "pair lists" else _read_problem_folders(source)
+    if not len(pool.snippets):
+        raise InputError(f"{config.dataset_name} has no rows")
+
+    if pool.snippets["language"].null_count:
+        if len(languages) > 1:
+            raise InputError(f"{config.dataset_name} names no languages to select from; give --language just one")
+        usual = "java" if source.layout == "pair lists" else "cpp" if pool.benchmark else "python"
+        named = pc.fill_null(pool.snippets["language"], languages[0] if languages else usual)
+        pool = replace(pool, snippets=pool.snippets.set_column(2, "language", named), language_assumed=not languages)
+    elif languages:
+        present = pool.snippets["language"].unique().to_pylist()
+        if missing := [language for language in languages if language not in present]:
+            raise InputError(f"{config.dataset_name} has no {missing[0]} code, only {', '.join(sorted(present))}")
+        pool = pool.select(pc.is_in(pool.snippets["language"], pa.array(languages)).to_numpy(), "other_language")
+
+    code = pool.snippets["code"]
+    pool = pool.select(~pc.or_(pc.equal(code, ""), pc.utf8_is_space(code)).to_numpy(), "empty_code")
+    if not len(pool.snippets):
+        raise InputError(f"{config.dataset_name} has no code: every snippet is empty")
+    return replace(pool, report={"layout": source.layout, "files": len(source.files), **pool.report})
+
+
+def _read_problem_folders(source: Source) -> Pool:
+    files = source.files
+    snippets = {
+        "id": [file.path.relative_to(source.root).as_posix() for file in files],
+        "code": [read_text(file.path) for file in files],
+        "language": [language_of(file.path) for file in files],
+        "group": [file.group for file in files],
+    }
+    for name in ("id", "group"):  # a file's name need not be valid Unicode
+        snippets[name] = [str(text).encode(errors="backslashreplace").decode() for text in snippets[name]]
+    splits = np.array([file.split for file in files])
+    parts = {str(name): Part(np.flatnonzero(splits == name).astype(np.int32)) for name in np.unique(splits)}
+    return Pool(pa.table(snippets, SNIPPET_SCHEMA), parts, {"rows": len(files), "rows_dropped": {}})
+
+
+def _read_pair_lists(source: Source) -> Pool:
+    """CodeXGLUE's BigCloneBench: `data.jsonl` has `idx` and `func`; each list has lines of two ids and a label."""
+    functions, *lists = source.files
+    table = read_table(functions.path)
+    found = [find_columns(table.column_names, role, functions.path) for role in ("id", "code")]
+    if not all(found):
+        raise InputError(f"{functions.path}: expected the keys idx and func, but found {table.column_names}")
+    ids, code = (table[name].cast(pa.string()).fill_null("") for (name,) in found)
+    position: dict[str, int] = {}
+    for row, name in enumerate(ids.to_pylist()):
+        if code[position.setdefault(name, row)] != code[row]:
+            raise InputError(f"{functions.path}, row {row + 1}: the id {name!r} already belongs to other code")
+
+    pairs: dict[str, list[int]] = {}
+    labels: dict[str, int | None] = {}
+    dropped: Counter[str] = Counter()
+    for file in lists:
+        flat = pairs.setdefault(file.split, [])
+        for row, line in enumerate(read_text(file.path).splitlines(), 1):
+            if not (cells := line.split()):
+                dropped["empty_row"] += 1
+                continue
+            if len(cells) != 3:
+                raise InputError(f"{file.path}, row {row}: expected two ids and a label, but found {line[:60]!r}")
+            left, right, text = cells
+            label = labels[text] if text in labels else labels.setdefault(text, parse_label(text))
+            if label is None:
+                raise InputError(f"{file.path}, row {row}: unknown label {text!r}; use 1 or 0")
+            if left in position and right in position:
+                flat += position[left], position[right], label
+            else:
+                unknown = right if left in position else left
+                raise InputError(f"{file.path}, row {row}: {functions.path.name} has no function with id {unknown!r}")
+
+    nulls = pa.nulls(len(table), pa.string())
+    parts = {name: part_of_pairs(np.array(flat, np.int32).reshape(-1, 3), len(table)) for name, flat in pairs.items()}
+    report = {"rows": sum(map(len, pairs.values())) // 3 + dropped.total(), "rows_dropped": dict(dropped)}
+    return Pool(pa.table([ids, code, nulls, nulls], schema=SNIPPET_SCHEMA), parts, report, benchmark=True)
