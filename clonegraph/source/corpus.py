@@ -1,0 +1,79 @@
+"""Analyse many snippets, in parallel when that pays, into the table that every later stage reads."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import pyarrow as pa
+
+from clonegraph.source.batch import Batch, analyse_batch
+from clonegraph.source.columns import PROBLEM, TOKENS
+from clonegraph.source.languages import resolve_language
+
+BATCH_CHARACTERS = 150_000
+WORKER_CHARACTERS = 500_000  # less than this does not repay starting a process
+
+
+def analyse_all(
+    codes: Sequence[str], languages: Sequence[str], *, workers: int | None = None, structure: bool = False
+) -> pa.Table:
+    """A row for each snippet, in order. A snippet past a limit gets no tokens, and its cause in `problem`."""
+    if len(codes) != len(languages):
+        raise ValueError(f"{len(codes)} snippets but {len(languages)} languages")
+    resolved = {name: resolve_language(name) for name in set(languages)}
+    codes, languages = list(codes), [resolved[name] for name in languages]
+    jobs = [(codes[start:end], languages[start:end], structure) for start, end in pairwise(_cuts(codes))]
+    useful_workers = sum(map(len, codes)) // WORKER_CHARACTERS
+    if useful_workers < 2:
+        batches = [analyse_batch(*job) for job in jobs]
+    else:
+        from tqdm import tqdm
+
+        batches = []
+        with tqdm(total=len(codes), desc="parsing", unit=" snippets", leave=False, disable=None) as bar:
+            for batch in _run(jobs, workers, useful_workers):
+                batches.append(batch)
+                bar.update(len(batch.problems))
+    return pa.Table.from_batches([_to_arrow(batch) for batch in batches]).combine_chunks()
+
+
+def _cuts(codes: Sequence[str]) -> list[int]:
+    cuts, size = [0], 0
+    for index, code in enumerate(codes):
+        if size >= BATCH_CHARACTERS:
+            cuts.append(index)
+            size = 0
+        size += len(code)
+    return [*cuts, len(codes)]
+
+
+def _run(jobs: list[tuple[list[str], list[str], bool]], workers: int | None, most: int) -> Iterator[Batch]:
+    # loky starts fresh interpreters without importing `__main__`: safe beside CUDA's threads, and in unguarded scripts.
+    import loky
+
+    workers = min(workers or loky.cpu_count(), most, len(jobs))
+    if workers < 2:
+        yield from (analyse_batch(*job) for job in jobs)
+        return
+    pool = loky.ProcessPoolExecutor(workers)
+    try:
+        for future in [pool.submit(analyse_batch, *job) for job in jobs]:
+            yield future.result()
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _to_arrow(batch: Batch) -> pa.RecordBatch:
+    buffers = [None, pa.py_buffer(batch.token_offsets), pa.py_buffer(batch.text)]
+    tokens = pa.Array.from_buffers(pa.string(), len(batch.token_offsets) - 1, buffers)
+    columns = {TOKENS: pa.ListArray.from_arrays(_integers(batch.lists["starts"][0]), tokens)}
+    for name, (offsets, values) in batch.lists.items():
+        columns[name] = pa.ListArray.from_arrays(_integers(offsets), _integers(values))
+    columns[PROBLEM] = pa.array(batch.problems, pa.string())
+    columns |= {name: _integers(keys) for name, keys in batch.keys.items()}
+    return pa.record_batch(columns)
+
+
+def _integers(values: array) -> pa.Array:
+    kind = pa.int64() if values.itemsize == 8 else pa.int32()
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])

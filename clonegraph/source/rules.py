@@ -1,0 +1,138 @@
+"""What a language's table is made of.
+
+A *selector* picks children of a node: `left` by field, `:block` by kind, `-1` by position, `*` all the named ones,
+`.` the node itself, `a/b` a child's child, and `a|b` the first of the two that finds anything.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from operator import attrgetter, methodcaller
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+@dataclass(frozen=True, slots=True)
+class Assign:
+    """Each value token of `target` comes from each of `value`, and becomes its name's definition."""
+
+    target: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class Declare:
+    """Like Assign, but only the names that `target` binds are set; the rest of it (`n` in `a[n]`) is read."""
+
+    target: str
+    value: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """`i++`: each value token comes from each."""
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """An `if`. Each child of a kind in `others` starts a branch; with no `otherwise` child, all may be skipped."""
+
+    others: str
+    otherwise: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Cases:
+    """A switch, or a try's handlers: at most one of the `cases` runs, after all that stands before them."""
+
+    cases: str
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """Runs twice, but for the part that ends with `before` and the one that starts with `after`."""
+
+    before: str | None = None
+    after: str | None = None
+    each: Assign | Declare | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class First:
+    """`parts` are evaluated before the rest of the node, as a comprehension's `for` clauses are."""
+
+    parts: str
+
+
+Rule = Assign | Declare | Update | Branch | Cases | Loop | First
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """A language's table. Plain strings are lists of words, and so are the keys of the mappings."""
+
+    name: str
+    grammar: str  # the package, which is imported on first use
+    extensions: str
+    aliases: str = ""
+    # (the package's function, prefix, suffix): tried in turn until one parses. A wrapper ends in { and resumes with }.
+    readings: tuple[tuple[str, str, str], ...] = (("language", "", ""),)
+    line_comment: str = "//"
+
+    # Tokens
+    identifiers: str = "identifier"  # leaves that define themselves when first read
+    atoms: str = ""  # one token, whatever is inside
+    interpolations: str = ""  # code inside an atom
+    skipped: str = "comment"
+    docstrings: str = ""  # statements that are left out when they hold one atom and nothing else
+    unparsed: str = ""  # leaves that hold raw code, like a macro's body
+    indented: str = ""  # blocks that only layout marks
+
+    # Data flow
+    flow: Mapping[str, Rule] = field(default_factory=dict)
+    lists: str = ""  # bare comma lists, which pair up one to one
+
+    # Names. Each mapping gives, for a kind of node, a selector.
+    variables: Mapping[str, str] = field(default_factory=dict)  # the pattern that it binds
+    patterns: Mapping[str, str] = field(default_factory=dict)  # where a pattern's names are
+    functions: Mapping[str, str] = field(default_factory=dict)  # its name
+    classes: Mapping[str, str] = field(default_factory=dict)  # its name
+    members: Mapping[str, str] = field(default_factory=dict)  # a member that it defines outside a class's body
+    labels: Mapping[str, str] = field(default_factory=dict)  # a word that is no variable, like a keyword argument
+    pinned: Mapping[str, str] = field(default_factory=dict)  # a name that cannot change, like an imported one
+    scopes: str = ""  # besides functions and classes
+    accessors: str = "."
+    selves: str = "this"
+    implicit_self: bool = False  # methods see their class's members by bare name
+    callable_variables: bool = True
+    hooks: str = ""  # functions and members that the runtime or a library calls by name
+    builtins: str = ""  # library names that programs also take for their own
+    library_members: str = ""  # the same, for members
+
+
+@cache
+def words(text: str) -> frozenset[bytes]:
+    return frozenset(text.encode().split())
+
+
+@cache
+def selector(path: str) -> Callable[["Node"], list["Node"]]:
+    if "|" in path:
+        first, second = map(selector, path.split("|", 1))
+        return lambda node: first(node) or second(node)
+    if "/" in path:
+        outer, inner = map(selector, path.split("/", 1))
+        return lambda node: [found for child in outer(node) for found in inner(child)]
+    if path == ".":
+        return lambda node: [node]
+    if path == "*":
+        return attrgetter("named_children")
+    if path.startswith(":"):
+        kinds = path[1:].split()
+        return lambda node: [child for child in node.children if child.type in kinds]
+    if path.lstrip("-").isdigit():
+        index = int(path)
+        return lambda node: node.children[index : index + 1 or None]
+    return methodcaller("children_by_field_name", path)

@@ -1,0 +1,43 @@
+from clonegraph.source.rules import Assign, Branch, Cases, Declare, Language, Loop, Update
+
+JAVA = Language(
+    name="java",
+    grammar="tree_sitter_java",
+    extensions=".java",
+    readings=(("language", "", ""), ("language", "class _ {", "\n}")),
+    atoms="string_literal character_literal",
+    skipped="line_comment block_comment",
+    flow={
+        "assignment_expression": Assign("left", "right"),
+        "variable_declarator": Assign("name", "value"),
+        "resource": Declare("name", "value"),
+        "instanceof_expression": Declare("name", "left"),
+        "update_expression": Update(),
+        # As in GraphCodeBERT's graphs, the state from before an `if` outlives it even when there is an `else`.
+        "if_statement": Branch("else if_statement"),
+        "switch_block": Cases(":switch_block_statement_group switch_rule"),
+        "for_statement": Loop(before="init"),
+        "enhanced_for_statement": Loop(each=Assign("name", "value")),
+        "while_statement do_statement": Loop(),
+    },
+    variables={
+        "variable_declarator formal_parameter catch_formal_parameter enhanced_for_statement": "name",
+        "resource instanceof_expression enum_constant": "name",
+        "lambda_expression": "parameters",
+        "type_parameter": ":type_identifier",
+        "labeled_statement type_pattern record_pattern_component": ":identifier",
+    },
+    patterns={"inferred_parameters": "*"},
+    functions={"method_declaration constructor_declaration compact_constructor_declaration": "name"},
+    classes={"class_declaration interface_declaration enum_declaration record_declaration": "name"},
+    labels={"element_value_pair": "key", "scoped_identifier": ":identifier"},
+    scopes="lambda_expression",
+    accessors=". ::",
+    selves="this super",
+    implicit_self=True,
+    callable_variables=False,
+    hooks="main run call toString equals hashCode compareTo compare iterator hasNext close clone serialVersionUID",
+    library_members="""add append charAt clear contains containsKey count find first flush get getKey getName getValue
+        indexOf insert isEmpty last length max min next nextDouble nextInt nextLine nextLong offer peek poll pop pow
+        print printf println push put read readLine remove reverse set size sort split start sum write""",
+)
