@@ -1,0 +1,6 @@
+n = int(input())
+ans = 0
+while n:
+    n //= 5
+    ans += n
+print(ans)

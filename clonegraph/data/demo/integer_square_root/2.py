@@ -1,0 +1,5 @@
+import math
+import sys
+
+area = int(sys.stdin.readline())
+print(math.isqrt(area))

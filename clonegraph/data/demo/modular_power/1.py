@@ -1,0 +1,5 @@
+import sys
+
+base, exponent, modulus = map(int, sys.stdin.read().split())
+answer = pow(base, exponent, modulus)
+print(answer)

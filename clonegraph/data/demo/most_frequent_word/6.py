@@ -1,0 +1,6 @@
+import statistics
+import sys
+
+tokens = sys.stdin.read().split()
+tied = statistics.multimode(tokens)
+print(sorted(tied)[0])

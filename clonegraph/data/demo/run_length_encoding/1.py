@@ -1,0 +1,5 @@
+from itertools import groupby
+
+s = input()
+parts = [c + str(len(list(g))) for c, g in groupby(s)]
+print("".join(parts))

@@ -1,0 +1,4 @@
+a = list(map(int, input().split()))
+distinct = sorted(set(a))
+distinct.pop()
+print(distinct[-1])

@@ -1,0 +1,5 @@
+import time
+
+elapsed = int(input())
+moment = time.gmtime(elapsed)
+print(time.strftime("%H:%M:%S", moment))
