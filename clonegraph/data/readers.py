@@ -49,7 +49,7 @@ def read_pool(source: Source, config: Config) -> Pool:
 
 def _read_problem_folders(source: Source) -> Pool:
     files = source.files
-    snippets = {
+    snippets: dict[str, list[str | None]] = {
         "id": [file.path.relative_to(source.root).as_posix() for file in files],
         "code": [read_text(file.path) for file in files],
         "language": [language_of(file.path) for file in files],

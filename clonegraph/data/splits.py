@@ -65,7 +65,7 @@ def missing_class(part: Part, groups: np.ndarray) -> str | None:
 def _shares(*shares: float) -> Deal:
     def deal(units: int) -> np.ndarray:
         wanted = np.array(shares)
-        fewest = min(FEWEST_PROBLEMS, units // np.count_nonzero(wanted))
+        fewest = min(FEWEST_PROBLEMS, units // int(np.count_nonzero(wanted)))
         counts = np.where(wanted > 0, np.maximum(np.round(wanted * units), fewest), 0).astype(int)
         while excess := counts.sum() - units:
             counts[np.argmax(counts if excess > 0 else wanted)] -= np.sign(excess)

@@ -97,7 +97,11 @@ def _readable(path: Path) -> Iterator[None]:
 
 def _text(path: Path) -> str:
     with pa.input_stream(str(path)) as stream:  # unpacks .gz
-        return decode(stream.read())
+        data = stream.read()
+    try:
+        return decode(data)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def _read_delimited(path: Path, known: set[str], skipped: Counter[str]) -> Rows:
@@ -160,7 +164,8 @@ def _find_header(start: str, known: set[str]) -> tuple[int, list[str], str]:
 def _read_json(path: Path, skipped: Counter[str]) -> Rows:
     text = _text(path)
     is_array = text.lstrip().startswith("[")
-    records, numbers = [], []
+    records: list[Any] = []
+    numbers: list[int] = []
     for number, line in enumerate([text] if is_array else io.StringIO(text, newline=None), 1):
         if not line.strip():
             skipped["empty_row"] += 1

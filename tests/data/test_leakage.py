@@ -1,0 +1,146 @@
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from clonegraph.data import leakage
+from clonegraph.data.corpus import Split
+from clonegraph.errors import InputError
+
+
+def ids(corpus, snippets):
+    return set(corpus.snippets["id"].take(snippets).to_pylist())
+
+
+def test_a_problem_in_two_splits_fails_the_run(load, samples):
+    rows = samples.split_snippets()
+    rows[-1]["group"] = "p0"
+    with pytest.raises(InputError, match=r"both train and test, such as 'p0'"):
+        load(rows)
+
+
+def test_a_problem_in_two_splits_of_poolc_fails_the_run(load, samples, tmp_path):
+    with pytest.raises(InputError, match="leak: 1 problem"):
+        load(samples.poolc(tmp_path / "poolc", val=samples.pairs(range(7, 14))))
+
+
+@pytest.mark.parametrize(
+    ("kind", "disguise"),
+    [
+        ("identical", lambda code: code),
+        ("comments_or_layout", lambda code: "# mine\n" + code.replace(" = ", "=").replace("\n", "\r\n")),
+        ("renamed", lambda code: code.replace("count", "n").replace("total", "answer")),
+    ],
+)
+def test_a_copy_of_training_code_leaves_the_test_split_and_is_reported(load, samples, kind, disguise):
+    rows = samples.split_snippets()
+    rows[-1]["code"] = disguise(rows[0]["code"])
+    corpus = load(rows)
+    assert "0_0" in ids(corpus, corpus.splits["train"].snippets)
+    assert "11_3" not in ids(corpus, corpus.splits["test"].snippets) | ids(corpus, corpus.splits["test"].pairs[:, 0])
+    removed = corpus.report["leakage"]["removed"]["test"]
+    assert (removed["snippets"], removed[kind]) == (1, 1)
+    assert removed["examples"] == [{"id": "11_3", "copy_of": "0_0"}]
+
+
+def test_a_snippet_under_two_problems_of_poolc_leaves_the_held_out_side(load, samples, tmp_path):
+    val = samples.pairs(range(8, 14))
+    val[1]["code1"] = samples.code(0, 0)
+    corpus = load(samples.poolc(tmp_path / "poolc", val=val))
+    holders = [
+        name
+        for name, split in corpus.splits.items()
+        if samples.code(0, 0) in corpus.snippets["code"].take(split.snippets).to_pylist()
+    ]
+    assert holders == ["train"]
+    assert sum(removed["rows"] for removed in corpus.report["leakage"]["removed"].values()) == 1
+
+
+def test_the_gate_catches_a_shared_snippet_that_slipped_through(load, samples, monkeypatch):
+    rows = samples.split_snippets()
+    rows[-1]["code"] = rows[0]["code"]
+    remove = leakage.remove_copies
+    monkeypatch.setattr(leakage, "remove_copies", lambda splits, *a, **k: (splits, remove(splits, *a, **k)[1]))
+    with pytest.raises(InputError, match=r"1 snippet.* of test, such as '11_3', are also in train"):
+        load(rows)
+
+
+def test_the_gate_catches_a_shared_problem_a_stray_pair_and_a_forbidden_column(load, samples):
+    corpus = load(samples.split_snippets())
+    test = corpus.splits["test"]
+    with pytest.raises(InputError, match="problem"):
+        leakage.gate(replace(corpus, groups=np.zeros_like(corpus.groups)))
+    with pytest.raises(InputError, match="outside that split"):
+        leakage.gate(replace(corpus, splits=corpus.splits | {"test": Split(test.snippets[1:], test.pairs)}))
+    with pytest.raises(InputError, match="forbidden column 'pair_id'"):
+        leakage.gate(replace(corpus, snippets=corpus.snippets.append_column("pair_id", pa.array(corpus.groups))))
+
+
+@pytest.mark.parametrize("column", ["pair_id", "question_pair_id", "code1_group", "code2_group", "similar"])
+def test_a_forbidden_column_cannot_be_chosen_as_code(load, samples, column):
+    with pytest.raises(InputError, match="forbidden as model input"):
+        load(samples.pairs(), code_column=f"code1,{column}")
+
+
+def test_model_input_does_not_depend_on_the_forbidden_columns(load, samples):
+    rows = samples.pairs()
+    changed = [
+        row | {"pair_id": 7, "question_pair_id": 7.0} | {key: row[key] + 50 for key in ("code1_group", "code2_group")}
+        for row in rows
+    ]
+    first, second = load(rows), load(changed)
+    assert first.parsed.equals(second.parsed)
+    assert first.pool_key == second.pool_key
+    assert "pair_id" not in first.report["data"]["columns"]
+
+
+def test_a_near_duplicate_is_reported_and_kept(load, samples):
+    rng = np.random.default_rng(0)
+    rows = samples.split_snippets()
+    for row in rows:
+        row["code"] = "".join(f"x = x * {a} + {b}\n" for a, b in rng.integers(1000, size=(40, 2)))
+    rows[-1]["code"] = rows[0]["code"].replace("x", "y") + "print(y)\n"
+    corpus = load(rows)
+    near = corpus.report["leakage"]["near_duplicates"]
+    assert [(pair["id"], pair["near"]) for pair in near["test"]["examples"]] == [("11_3", "0_0")]
+    assert near["validation"]["snippets"] == 0
+    assert "11_3" in ids(corpus, corpus.splits["test"].snippets)
+
+
+def overlapping(load, trained_on, rows, **settings):
+    corpus = load(rows, for_training=False, **settings)
+    return ids(corpus, leakage.overlap(leakage.seen_keys(trained_on), corpus, "test"))
+
+
+def test_a_run_does_not_overlap_its_own_test_split(load, samples):
+    rows = samples.split_snippets()
+    assert overlapping(load, load(rows), rows) == set()
+
+
+def test_unrelated_data_with_the_same_problem_names_does_not_overlap(load, samples):
+    other = [row | {"code": row["code"] + "print()\n"} for row in samples.snippets()]
+    assert overlapping(load, load(samples.split_snippets()), other) == set()
+
+
+def test_overlap_finds_renamed_copies_of_train_and_validation_code(load, samples):
+    other = samples.snippets(range(50, 56))
+    other[0]["code"] = samples.code(0, 0).replace("total", "t")
+    other[4]["code"] = samples.code(6, 0)
+    other[8]["code"] = samples.code(11, 0)  # of the run's test split, which it never saw
+    assert overlapping(load, load(samples.split_snippets()), other) == {"50_0", "51_0"}
+
+
+def test_overlap_finds_new_solutions_to_a_trained_problem(load, samples):
+    run = load(samples.split_snippets())
+    same_names = [row for row in samples.snippets([0, 50], 6) if row["id"] not in ("0_1", "0_2", "0_3")]
+    assert overlapping(load, run, same_names) == {"0_0", "0_4", "0_5"}
+    new_names = [row | {"group": "x" + row["group"]} for row in samples.snippets([0, 50], 6)]
+    assert overlapping(load, run, new_names) == {f"0_{solution}" for solution in range(6)}
+
+
+def test_overlap_finds_a_trained_problem_in_another_language_of_the_same_data(load, samples):
+    python = samples.snippets(language="python")
+    rows = python + [row | {"language": "ruby", "code": f"puts {n}\n"} for n, row in enumerate(python)]
+    run = load(rows, language="python")
+    assert overlapping(load, run, rows, language="ruby") == ids(run, run.splits["train"].snippets)
