@@ -131,6 +131,9 @@ class Planner:
         if rule.before and (before := selector(rule.before)(node)):
             self.span(start, before[-1].end_byte, inside, steps)
             start = before[-1].end_byte
+        elif rule.needs_before:
+            self.span(start, end, inside, steps)
+            return
         if rule.each and (header := selector(rule.each.target)(node) + selector(rule.each.value or ".")(node)):
             start = max(part.end_byte for part in header)
             if isinstance(rule.each, Declare):

@@ -57,6 +57,7 @@ class Loop:
     before: str | None = None
     after: str | None = None
     each: Assign | Declare | None = None
+    needs_before: bool = False  # with no `before` part it runs once
 
 
 @dataclass(frozen=True, slots=True)

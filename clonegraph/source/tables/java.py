@@ -16,7 +16,7 @@ JAVA = Language(
         # As in GraphCodeBERT's graphs, the state from before an `if` outlives it even when there is an `else`.
         "if_statement": Branch("else if_statement"),
         "switch_block": Cases(":switch_block_statement_group switch_rule"),
-        "for_statement": Loop(before="init"),
+        "for_statement": Loop(before=":local_variable_declaration", needs_before=True),
         "enhanced_for_statement": Loop(each=Assign("name", "value")),
         "while_statement do_statement": Loop(),
     },
