@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from clonegraph.errors import InputError
 
-Arguments = Sequence[str] | None
+Arguments = Sequence[str]
 
 
 def say(message: str) -> None:
@@ -18,9 +18,9 @@ def command(main: Callable[[Arguments], int | None]) -> Callable[..., int]:
     """Make `main(argv)` return an exit status, with one message instead of a traceback for bad input."""
 
     @functools.wraps(main)
-    def run(argv: Arguments = None) -> int:
+    def run(argv: Arguments | None = None) -> int:
         try:
-            return main(argv) or 0
+            return main(sys.argv[1:] if argv is None else argv) or 0
         except (InputError, OSError) as error:
             say(f"error: {error}")
             return 2

@@ -1,6 +1,7 @@
 """Every setting of a run, checked where it is built."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from clonegraph.errors import InputError
@@ -50,9 +51,121 @@ class Config:
     """Where pools and features are cached."""
     preprocessing_num_workers: int | None = None
     """Processes that parse code; one per core by default."""
+
+    model_name_or_path: str = "microsoft/graphcodebert-base"
+    """A RoBERTa- or BERT-layout checkpoint (Hub id, folder or run), or "scratch" for random weights."""
+    num_layers: int | None = None
+    """Keep only the first layers of a checkpoint; from scratch, the number of layers (3)."""
+    hidden_size: int = 256
+    """The width of a model from scratch, a multiple of 64."""
+    tokenizer: Literal["bpe", "word"] = "bpe"
+    """The kind of tokenizer fitted for a model from scratch. A checkpoint brings its own."""
+    vocab_size: int = 2000
+    """The most tokens that a fitted tokenizer has."""
+    split_boundary: Literal["none", "ascii", "unicode", "nul"] = "ascii"
+    """Where text is cut before BPE merges are learned."""
+    split_probability: float = 1.0
+    """The chance that such a cut is made; lower values learn tokens that span several words."""
+    min_frequency: int = 2
+    """How often a word must occur to enter a word-level vocabulary."""
+    glove_path: str | None = None
+    """Word vectors in GloVe's format, to extend a word-level vocabulary and start its embeddings."""
+
+    code_length: int = 512
+    """Slots for code in one window, three of them reserved."""
+    data_flow_length: int = 128
+    """Further slots for data-flow nodes; 0 turns the graph off."""
+    windows: bool = True
+    """Score long code through overlapping windows, instead of cutting it."""
+    window_stride: int | None = None
+    """Sub-tokens from one window to the next; three quarters of a window by default."""
+    truncation_side: Literal["right", "left"] = "right"
+    """The side that long code loses in training, and in scoring without windows."""
+    drop_long_snippets: bool = False
+    """Leave code that does not fit one window out of training. Validation and test keep it."""
+    structure_embeddings: bool = False
+    """Add embeddings of each token's depth, sibling index and node type."""
+
     objective: Literal["contrastive", "pair"] = "contrastive"
     """Learn vectors that are compared by cosine, or the original's classifier over a pair."""
+    batch_size: int = 128
+    """Snippets in a step over all ranks; pairs, when training is from pairs."""
+    solutions_per_problem: int = 4
+    """How many solutions of each problem a contrastive batch has."""
+    temperature: float = 0.07
+    """Divides cosines in the contrastive loss."""
+    learning_rate: float = 5e-5
+    """The peak rate of AdamW, reached after the warm-up and falling linearly to zero."""
+    warmup_fraction: float = 0.1
+    """The share of training in which the rate rises."""
+    weight_decay: float = 0.01
+    """AdamW's decay, on matrices only."""
+    max_grad_norm: float = 1.0
+    """Gradients are clipped to this norm."""
+    dropout: float = 0.1
+    """On embeddings and on each block's output. Attention weights have none."""
+    pretrain_fraction: float = 0.0
+    """The share of the budget spent first on predicting masked tokens of the train split."""
+    num_epochs: float = 8.0
+    """Passes over the train split, when neither max_steps nor max_minutes is set."""
+    max_steps: int | None = None
+    """Stop after this many steps, with the schedule fitted to them."""
+    max_minutes: float | None = None
+    """Stop after this long, with the schedule fitted to it. Preprocessing and the last calibration come on top."""
+    num_validations: int = 6
+    """How many times training validates and keeps the checkpoint if it is the best so far."""
+    validation_snippets: int | None = None
+    """Choose checkpoints on a sample of this many validation snippets. Calibration always uses them all."""
+    search_false_positive_rate: float = 0.001
+    """The share of validation non-clones that the threshold for searching lets through."""
+
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    """auto takes bf16 where the hardware has it, else fp16 on a GPU and fp32 on a CPU."""
+    compile: Literal["auto", "on", "off"] = "auto"
+    """Compile the encoder on a GPU; auto does so when the run is long enough to repay it."""
+    max_tokens_per_pass: int | None = None
+    """Larger batches take several passes, with the same gradients. By default, what the device has memory for."""
+    output_dir: str | None = None
+    """The run's folder; a new one under runs/ by default."""
+    checkpoint_minutes: float = 5.0
+    """How often the state that --resume needs is saved."""
+    resume: bool = False
+    """Carry on the run in output_dir, or the newest unfinished one, from its last checkpoint."""
 
     def __post_init__(self) -> None:
-        if not 0 < self.test_group_fraction < 1:
-            raise InputError("test_group_fraction must lie between 0 and 1")
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, int | float) and not isinstance(value, bool):
+                _check_number(field.name, value)
+        stride = self.window_stride or 1
+        for holds, message in (
+            (self.code_length >= 8, "code_length must be at least 8"),
+            (self.code_length + self.data_flow_length <= 8192, "code_length + data_flow_length must be at most 8192"),
+            (stride <= self.code_length - 3, "window_stride must be at most code_length - 3, or windows leave gaps"),
+            (self.hidden_size % 64 == 0, "hidden_size must be a multiple of 64"),
+            (self.num_folds == 0 or self.num_folds >= 3, "num_folds must be at least 3: train, validation and test"),
+            (self.fold < max(self.num_folds, 1), "fold must be less than num_folds"),
+            (self.solutions_per_problem >= 2, "solutions_per_problem must be at least 2"),
+            (self.batch_size >= 2, "batch_size must be at least 2"),
+            (not self.glove_path or self.tokenizer == "word", "glove_path needs --tokenizer word"),
+            (self.tokenizer == "bpe" or self.from_scratch, "--tokenizer word needs --model_name_or_path scratch"),
+        ):
+            if not holds:
+                raise InputError(message)
+
+    @property
+    def from_scratch(self) -> bool:
+        return self.model_name_or_path == SCRATCH
+
+
+_MAY_BE_ZERO = {"seed", "fold", "num_folds", "data_flow_length", "weight_decay", "split_probability", "dropout"}
+_MAY_BE_ZERO |= {"warmup_fraction", "pretrain_fraction"}
+_BELOW_ONE = {"test_group_fraction", "warmup_fraction", "pretrain_fraction", "dropout", "search_false_positive_rate"}
+_AT_MOST_ONE = {"split_probability", "class_weight_threshold"}
+
+
+def _check_number(name: str, value: float) -> None:
+    if not math.isfinite(value) or value < 0 or (value == 0 and name not in _MAY_BE_ZERO):
+        raise InputError(f"{name} must be {'zero or more' if name in _MAY_BE_ZERO else 'positive'}, not {value}")
+    if (name in _BELOW_ONE and value >= 1) or (name in _AT_MOST_ONE and value > 1):
+        raise InputError(f"{name} must be {'below' if name in _BELOW_ONE else 'at most'} 1, not {value}")

@@ -1,0 +1,76 @@
+"""Flags, a YAML file and a preset, resolved into one Config."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, NoReturn
+
+import yaml
+from jsonargparse import ArgumentError, ArgumentParser
+
+from clonegraph.config import Config
+from clonegraph.errors import InputError
+from clonegraph.presets import PRESETS
+
+_BUDGETS = ("num_epochs", "max_steps", "max_minutes")
+_SWITCHES = {f"--{field.name}" for field in fields(Config) if field.type is bool}
+
+
+def config_parser(description: str | None) -> ArgumentParser:
+    parser = ArgumentParser(description=description, exit_on_error=False, allow_abbrev=False)
+    parser.add_argument("--preset", choices=list(PRESETS), help="A named recipe.")
+    parser.add_argument("--config", help="A YAML file of these settings.")
+    parser.add_class_arguments(Config)
+    return parser
+
+
+def parse_config(parser: ArgumentParser, argv: Sequence[str]) -> tuple[Config, dict[str, Any]]:
+    """The configuration, and the values of any flags that the command added to the parser."""
+    flags = _parse(parser, "", list(_with_values(argv)))
+    path = flags.pop("config", None)
+    file = _parse(parser, f"{path}: ", _read_yaml(Path(path))) if path else {}
+    given = file | flags
+    settings = dict(PRESETS[given.pop("preset", None) or "default"])
+    for layer in (file, flags):
+        if any(layer.get(name) for name in _BUDGETS):  # a budget replaces the one below it, whatever its unit
+            settings = {name: value for name, value in settings.items() if name not in _BUDGETS}
+        settings |= layer
+    known = {field.name for field in fields(Config)}
+    config = Config(**{name: value for name, value in settings.items() if name in known})
+    return config, {name: value for name, value in given.items() if name not in known}
+
+
+def to_yaml(config: Config) -> str:
+    return yaml.safe_dump(asdict(config), sort_keys=False, allow_unicode=True)
+
+
+def _with_values(argv: Sequence[str]) -> list[str]:
+    """Let a bare `--resume` mean `--resume true`."""
+    following = [*argv[1:], "--"]
+    return [
+        f"{word}=true" if word in _SWITCHES and after.startswith("--") else word
+        for word, after in zip(argv, following, strict=False)
+    ]
+
+
+def _parse(parser: ArgumentParser, where: str, values: list[str] | dict[str, Any]) -> dict[str, Any]:
+    try:
+        if isinstance(values, list):
+            return parser.parse_args(values, defaults=False).as_dict()
+        return parser.parse_object(values, defaults=False).as_dict()
+    except ArgumentError as error:
+        _refuse(where, error)
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        _refuse(f"{path}: ", error)
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: expected lines of the form `name: value`")
+    return values
+
+
+def _refuse(where: str, error: Exception) -> NoReturn:
+    raise InputError(where + " ".join(str(error).split())) from error

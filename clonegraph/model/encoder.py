@@ -1,0 +1,121 @@
+"""One transformer encoder for RoBERTa- and BERT-layout checkpoints, over packed rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from clonegraph.features.schema import FIRST_POSITION
+from clonegraph.model import attention
+from clonegraph.model.batch import Batch
+from clonegraph.source.columns import NODE_TYPES
+
+STRUCTURE_SIZES = (64, 64, NODE_TYPES)  # depth, sibling index, node type; larger values share the last row
+
+
+@dataclass(frozen=True)
+class Shape:
+    """An encoder's dimensions, under the names that Hugging Face's config.json gives them."""
+
+    model_type: str
+    vocab_size: int
+    hidden_size: int
+    num_hidden_layers: int
+    num_attention_heads: int
+    intermediate_size: int
+    max_position_embeddings: int
+    type_vocab_size: int = 2
+    layer_norm_eps: float = 1e-12
+
+    @property
+    def first_position(self) -> int:
+        return FIRST_POSITION if self.model_type == "roberta" else 0
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: Shape, dropout: float) -> None:
+        super().__init__()
+        hidden = shape.hidden_size
+        self.heads, self.dropout = shape.num_attention_heads, dropout
+        self.qkv = nn.Linear(hidden, 3 * hidden)
+        self.mix = nn.Linear(hidden, hidden)
+        self.mix_norm = nn.LayerNorm(hidden, shape.layer_norm_eps)
+        self.expand = nn.Linear(hidden, shape.intermediate_size)
+        self.contract = nn.Linear(shape.intermediate_size, hidden)
+        self.norm = nn.LayerNorm(hidden, shape.layer_norm_eps)
+
+    def forward(self, states: Tensor, attend: attention.Attend, mask: Any) -> Tensor:
+        attended = attend(self.qkv(states).unflatten(-1, (3, self.heads, -1)), mask)
+        states = self._add(self.mix_norm, states, self.mix(attended))
+        return self._add(self.norm, states, self.contract(gelu(self.expand(states))))
+
+    def _add(self, norm: nn.LayerNorm, states: Tensor, update: Tensor) -> Tensor:
+        return norm(states + F.dropout(update, self.dropout, self.training)).to(states.dtype)
+
+
+def gelu(values: Tensor) -> Tensor:
+    if values.device.type == "cpu" and values.requires_grad and torch.backends.mkldnn.is_available():
+        return _Gelu.apply(values)
+    return F.gelu(values)
+
+
+class _Gelu(torch.autograd.Function):
+    """PyTorch's own CPU kernel for GELU's gradient takes three times as long as oneDNN's."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        ctx.save_for_backward(values)
+        return F.gelu(values)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+        return torch.ops.aten.gelu_backward(gradient.to_mkldnn(), ctx.saved_tensors[0].to_mkldnn()).to_dense()
+
+
+@cache
+def _compiled_layer() -> Callable[..., Tensor]:
+    """One compiled function serves every layer, and every number of rows."""
+    return torch.compile(Layer.forward)
+
+
+class Encoder(nn.Module):
+    def __init__(self, shape: Shape, dropout: float = 0.0, structure: bool = False) -> None:
+        super().__init__()
+        hidden = shape.hidden_size
+        self.shape, self.dropout = shape, dropout
+        self.compiled = False
+        self.words = nn.Parameter(torch.empty(shape.vocab_size, hidden))
+        self.positions = nn.Parameter(torch.empty(shape.max_position_embeddings, hidden))
+        self.token_types = nn.Parameter(torch.empty(shape.type_vocab_size, hidden))
+        # Zero at first, so that a pretrained model is unchanged at step 0.
+        self.structure = nn.ParameterList(torch.zeros(size + 1, hidden) for size in STRUCTURE_SIZES if structure)
+        self.norm = nn.LayerNorm(hidden, shape.layer_norm_eps)
+        self.layers = nn.ModuleList(Layer(shape, dropout) for _ in range(shape.num_hidden_layers))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """[R, L, hidden]"""
+        states = self.embed(batch)
+        device = states.device.type
+        if torch.is_autocast_enabled(device):
+            states = states.to(torch.get_autocast_dtype(device))
+        attend, mask = attention.prepare(batch, states.dtype, self.compiled)
+        run = _compiled_layer() if self.compiled else Layer.forward
+        for layer in self.layers:
+            states = run(layer, states, attend, mask)
+        return states
+
+    def embed(self, batch: Batch) -> Tensor:
+        states = F.embedding(batch.input_ids.flatten(), self.words)
+        if len(batch.nodes):  # a node is the mean of its sub-tokens
+            means = F.embedding_bag(batch.links[1], states, batch.link_offsets, mode="mean")
+            states = states.index_copy(0, batch.nodes, means)
+        positions = (batch.positions - (FIRST_POSITION - self.shape.first_position)).clamp(min=0)
+        states = states.view(*positions.shape, -1) + F.embedding(positions, self.positions + self.token_types[0])
+        for index, table in enumerate(self.structure):
+            assert batch.structure is not None, "these features were built without structure"
+            states = states + F.embedding((batch.structure[index] + 1).clamp(max=len(table) - 1), table)
+        return F.dropout(self.norm(states), self.dropout, self.training)

@@ -1,0 +1,82 @@
+"""How documents reach the network on this machine: the device, the precision, and the size of a pass."""
+
+import ctypes
+import os
+import platform
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from clonegraph.errors import InputError
+from clonegraph.features import packing, ragged, schema
+from clonegraph.model.attention import BLOCK
+
+CPU_ROW = 1536  # slots in a CPU pass: its activations stay in cache, and its products still run at full rate
+GPU_SCORING_PASS = 65_536
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Engine:
+    device: torch.device
+    dtype: torch.dtype
+    slots: int  # the longest document
+
+    @classmethod
+    def choose(cls, precision: str, slots: int) -> "Engine":
+        if torch.cuda.is_available():
+            device = torch.device("cuda", torch.cuda.current_device())
+            best = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+        else:
+            _tune_cpu()
+            device = torch.device("cpu")
+            best = "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+            if precision == "fp16":
+                raise InputError("precision fp16 needs a GPU")
+        dtypes = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+        return cls(device, dtypes[best if precision == "auto" else precision], slots)
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device.type == "cuda"
+
+    @property
+    def name(self) -> str:
+        device = torch.cuda.get_device_name(self.device) if self.on_gpu else f"{torch.get_num_threads()} CPU threads"
+        return f"{device}, {str(self.dtype).removeprefix('torch.')}"
+
+    def autocast(self) -> AbstractContextManager[Any]:
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+    def passes(self, documents: pa.Table, max_tokens: int) -> Iterator[tuple[np.ndarray, pa.Table]]:
+        """Pack documents; yield the rows of each pass through the network, after the documents' places in the table."""
+        sizes = ragged.lengths(documents[schema.INPUT_IDS])
+        if self.on_gpu:
+            length = -(-self.slots // BLOCK) * BLOCK
+            rows, rows_in_pass = packing.plan_rows(sizes, length), max(max_tokens // length, 1)
+        else:  # a pass is one row, as long as its documents
+            length, rows_in_pass = None, 1
+            rows = packing.plan_rows(sizes, max(min(CPU_ROW, max_tokens), self.slots))
+        for start in range(0, len(rows), rows_in_pass):
+            plan = rows[start : start + rows_in_pass]
+            yield np.concatenate(plan), packing.pack(documents, plan, length)
+
+
+@cache
+def _tune_cpu() -> None:
+    # oneDNN compiles a kernel for every shape, and each document length is one.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
+    if platform.libc_ver()[0] == "glibc":
+        # glibc hands large blocks back to the kernel at once, so each step would page all its tensors in again.
+        mallopt, trim_threshold, mmap_max = ctypes.CDLL("libc.so.6").mallopt, -1, -4
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(mmap_max, 0)

@@ -1,0 +1,32 @@
+"""Named recipes. Each lists only what differs from the default, which is the recipe for a GPU."""
+
+from typing import Any
+
+from clonegraph.config import SCRATCH
+
+_ON_A_CPU = {"dropout": 0.0, "batch_size": 32, "max_minutes": 10.0, "num_validations": 2, "validation_snippets": 900}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "paper": {
+        "objective": "pair",
+        "windows": False,
+        "max_train_samples": 50_000,
+        "num_epochs": 3.0,
+        "batch_size": 16,
+        "learning_rate": 2e-5,
+    },
+    "cpu": {**_ON_A_CPU, "model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2", "learning_rate": 2e-4},
+    "scratch": {**_ON_A_CPU, "model_name_or_path": SCRATCH, "learning_rate": 1e-3},
+    "demo": {
+        "dataset_name": "demo",
+        "model_name_or_path": SCRATCH,
+        "hidden_size": 128,
+        "num_layers": 2,
+        "vocab_size": 600,
+        "batch_size": 32,
+        "learning_rate": 1e-3,
+        "dropout": 0.0,
+        "max_steps": 100,
+    },
+}
