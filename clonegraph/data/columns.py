@@ -112,9 +112,16 @@ def choose_columns(
 
 def parse_label(text: str) -> int | None:
     """1 for a clone, 0 for a non-clone, None for anything else."""
-    if number := re.fullmatch(r"\+?([01])([.,]0{0,2}|\.0+)?", text):
-        return int(number[1])
-    return LABEL_WORDS.get(plain(text))
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return LABEL_WORDS.get(plain(text))
+    return int(number) if number in (0, 1) else None
+
+
+def problem_name(text: str) -> str:
+    """`7.0` is problem `7`, saved from a column of floats."""
+    return re.sub(r"^(\d+)\.0$", r"\1", text)
 
 
 def split_name(name: str) -> str:

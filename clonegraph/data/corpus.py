@@ -14,11 +14,11 @@ from clonegraph.config import Config
 from clonegraph.data import leakage
 from clonegraph.data.arrow import map_arrow, write_arrow
 from clonegraph.data.near_duplicates import find_near_duplicates
-from clonegraph.data.pool import Part, Pool, number_groups, table_digest
+from clonegraph.data.pool import Part, Pool, number_groups
 from clonegraph.data.readers import read_pool
 from clonegraph.data.report import describe_parsing, describe_split, summary
 from clonegraph.data.sampling import decide_class_weights, sample_pairs
-from clonegraph.data.sources import content_key, find_source
+from clonegraph.data.sources import DEMO, content_key, find_source
 from clonegraph.data.splits import SPLITS, make_splits, missing_class
 from clonegraph.data.tables import read_table
 from clonegraph.errors import InputError
@@ -137,7 +137,9 @@ def _load_pool(config: Config, cache_dir: Path) -> tuple[Pool, dict[str, Any]]:
         if pool.language_assumed:
             _check_language(pool, config)
         pool.save(folder)
-        code_key, other_key = (table_digest(pool.snippets.select(c)) for c in (["code", "language"], ["id", "group"]))
+        code_key, other_key = (
+            digest(pool.snippets.select(names).to_pydict()) for names in (["code", "language"], ["id", "group"])
+        )
         write_json(folder / "keys.json", {"code_key": code_key, "snippets_key": digest(code_key, other_key)})
 
     settings = config.language, config.code_column, config.label_column, config.group_column
@@ -168,13 +170,8 @@ def _load_parsed(pool: Pool, pool_key: str, config: Config, cache_dir: Path) -> 
 
 def _code_version(package: str) -> str:
     """A digest of one of our subpackages: a cache never outlives the code that filled it."""
-    return digest(
-        [
-            file_digest(path)
-            for path in sorted((Path(__file__).parents[1] / package).glob("**/*.py"))
-            if "demo" not in path.parts[-3:]
-        ]
-    )
+    folder = Path(__file__).parents[1] / package
+    return digest([file_digest(path) for path in sorted(folder.rglob("*.py")) if folder / DEMO not in path.parents])
 
 
 def _part_digest(part: Part) -> list[str]:

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 
 from clonegraph.data.arrow import map_arrow, numbers, write_arrow
-from clonegraph.storage import digest, read_json, write_json
+from clonegraph.storage import read_json, write_json
 
 SNIPPET_SCHEMA = pa.schema([(name, pa.string()) for name in ("id", "code", "language", "group")])
 
@@ -92,8 +91,3 @@ def number_groups(snippets: pa.Table) -> np.ndarray:
         return np.full(len(snippets), -1, np.int32)
     encoded = snippets["group"].combine_chunks().dictionary_encode()
     return np.argsort(numbers(pc.sort_indices(encoded.dictionary))).astype(np.int32)[numbers(encoded.indices)]
-
-
-def table_digest(table: pa.Table) -> str:
-    """A digest of a table's values, whatever its chunks."""
-    return digest([xxhash.xxh3_128_hexdigest("\0".join(c.drop_null().to_pylist()).encode()) for c in table.columns])

@@ -56,12 +56,12 @@ def find_source(dataset_name: str) -> Source:
         layout = "pair lists"
     else:
         tables, solutions = _tables(root, paths), _solutions(root, paths)
-        # Scripts can lie beside tables, and a list of problems beside solutions: the commoner kind is the data.
-        is_folders = len(solutions) > len(tables) and not any(file.split for file in tables)
+        # A few scripts can lie beside tables, and a list of problems beside solutions.
+        is_folders = not tables or (len(solutions) > len(tables) and len({file.group for file in solutions}) > 2)
         layout, files = ("problem folders", solutions) if is_folders else ("tables", tables)
     if not files:
         raise InputError(f"{root} holds neither tables (Parquet, CSV, TSV, JSON Lines) nor a folder per problem")
-    used = {file.path for file in files}
+    used = {file.path for file in files} | {path for path in paths if path.stem.upper() in ("README", "LICENSE")}
     return Source(root, layout, files, [_name(root, path) for path in paths if path not in used])
 
 
@@ -93,6 +93,7 @@ def content_key(source: Source, cache_dir: Path) -> str:
 
 
 def _name(root: Path, path: Path) -> str:
+    """`path.relative_to(root).as_posix()`, which is too slow for 50,000 files."""
     return str(path).removeprefix(f"{root}{os.sep}").replace(os.sep, "/")
 
 
@@ -129,6 +130,10 @@ def _tables(root: Path, paths: list[Path]) -> list[DataFile]:
     files = [DataFile(path, _split_of(_name(root, path))) for path in paths if table_suffix(path) in SUFFIXES]
     files = [file for file in files if table_suffix(file.path) != ".txt"]
     files = [file for file in files if table_suffix(file.path) != ".json"] or files  # .json is often metadata
+    # A table that is there in two formats is read once, in the first of SUFFIXES.
+    best = sorted(files, key=lambda file: SUFFIXES.index(table_suffix(file.path)), reverse=True)
+    chosen = set({Path(str(file.path).removesuffix(".gz")).with_suffix(""): file for file in best}.values())
+    files = [file for file in files if file in chosen]
     shards = Counter((f.path.parent, m[1], int(m[3])) for f in files if (m := SHARD.match(f.path.name)))
     for (folder, name, expected), found in shards.items():
         if found != expected:

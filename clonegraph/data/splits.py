@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from clonegraph.config import Config
+from clonegraph.data.arrow import numbers
 from clonegraph.data.columns import split_name
 from clonegraph.data.pool import Part, Pool
 from clonegraph.data.sampling import count_pairs
@@ -25,7 +27,7 @@ def make_splits(pool: Pool, groups: np.ndarray, config: Config, for_training: bo
     to_test = config.test_group_fraction
 
     def divide(part: Part, deal: Deal, names: tuple[str, ...] = SPLITS) -> dict[str, Part]:
-        return _divide(part, groups, deal, names, config)
+        return _divide(part, pool.snippets, groups, deal, names, config)
 
     if for_training and config.num_folds:
         return divide(_united(list(parts.values())), _folds(config.num_folds, config.fold))
@@ -88,7 +90,9 @@ def _united(parts: list[Part]) -> Part:
     return Part(snippets, np.concatenate(pairs) if pairs else None)
 
 
-def _divide(part: Part, groups: np.ndarray, deal: Deal, names: tuple[str, ...], config: Config) -> dict[str, Part]:
+def _divide(
+    part: Part, snippets: pa.Table, groups: np.ndarray, deal: Deal, names: tuple[str, ...], config: Config
+) -> dict[str, Part]:
     """Deal whole units to the splits. Pairs that straddle two splits are lost."""
     grouped = groups[0] >= 0
     if grouped:
@@ -97,7 +101,7 @@ def _divide(part: Part, groups: np.ndarray, deal: Deal, names: tuple[str, ...], 
             into = f"{config.num_folds} folds" if config.num_folds else " and ".join(names)
             raise InputError(f"{config.dataset_name}: too few problems to split; {into} need {needed}, not {problems}")
     rng = np.random.default_rng(config.seed)
-    for units in [groups] if grouped else _clusters(part, len(groups)):
+    for units in [groups] if grouped else _clusters(part, snippets):
         sizes = np.bincount(units[part.snippets], minlength=units.max() + 1)
         # A small pair table can be dealt so that a split lacks a class. Folds must all come from one deal.
         for _ in range(1 if config.num_folds else DEALS):
@@ -111,15 +115,16 @@ def _divide(part: Part, groups: np.ndarray, deal: Deal, names: tuple[str, ...], 
     return splits  # the caller's check names the split that lacks a class
 
 
-def _clusters(part: Part, pool_size: int) -> Iterator[np.ndarray]:
+def _clusters(part: Part, snippets: pa.Table) -> Iterator[np.ndarray]:
     """Units for data without problems, those that lose the fewest pairs first: linked by any pair, by clones, alone."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     assert part.pairs is not None
+    texts = numbers(snippets["code"].combine_chunks().dictionary_encode().indices)  # one text can have several ids
     for links in (part.pairs, part.pairs[part.pairs[:, 2] == 1]):
-        graph = coo_array((np.ones(len(links), bool), (links[:, 0], links[:, 1])), shape=(pool_size, pool_size))
-        units = connected_components(graph, directed=False)[1]
+        graph = coo_array((np.ones(len(links), bool), texts[links[:, :2].T]), shape=(len(texts), len(texts)))
+        units = connected_components(graph, directed=False)[1][texts]
         if np.bincount(units[part.snippets]).max() <= len(part.snippets) / 4:
             yield units
-    yield np.arange(pool_size)
+    yield texts

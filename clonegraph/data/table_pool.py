@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from clonegraph.config import Config
 from clonegraph.data.arrow import numbers
-from clonegraph.data.columns import Columns, choose_columns, parse_label, plain, split_name
+from clonegraph.data.columns import Columns, choose_columns, parse_label, plain, problem_name, split_name
 from clonegraph.data.interning import Interner, number_rows
 from clonegraph.data.pool import SNIPPET_SCHEMA, Part, Pool, part_of_pairs
 from clonegraph.data.sources import DataFile, Source
@@ -39,7 +40,7 @@ class Vocabulary:
         except pa.ArrowNotImplementedError as error:
             raise InputError(f"{rows.path}: the column {name!r} holds {column.type}, not a {self.role}") from error
         indices, known = numbers(encoded.indices), []
-        for position, value in enumerate(_checked(rows, _as_text(rows, name, encoded.dictionary)).to_pylist()):
+        for position, value in enumerate(_checked(rows.path, _as_text(rows, name, encoded.dictionary)).to_pylist()):
             try:
                 if not (text := (value or "").strip()) and self.role != "id":
                     raise InputError(f"the {self.role} (column {name!r}) is empty")
@@ -58,7 +59,7 @@ class TableReader:
         self.vocabularies = {
             "id": Vocabulary("id"),
             "language": Vocabulary("language", self._language),
-            "group": Vocabulary("problem"),
+            "group": Vocabulary("problem", problem_name),
             "split": Vocabulary("split", split_name),
             "label": Vocabulary("label", _label),
         }
@@ -178,10 +179,10 @@ def _as_text(rows: Rows, name: str, column: pa.Array) -> pa.Array:
         raise InputError(f"{rows.path}: the column {name!r} cannot be read as text: {error}") from error
 
 
-def _checked(where: object, text: pa.Array) -> pa.Array:
+def _checked(where: Path, text: pa.Array) -> pa.Array:
     """Parquet readers do not check that strings are UTF-8."""
     try:
         text.validate(full=True)
     except pa.ArrowInvalid as error:
-        raise InputError(f"{getattr(where, 'path', where)} is damaged: {error}") from error
+        raise InputError(f"{where} is damaged: {error}") from error
     return text

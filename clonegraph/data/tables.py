@@ -95,24 +95,25 @@ def _readable(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be read; it may be cut off or damaged: {error}") from error
 
 
-def _text(path: Path) -> str:
+def _open_text(path: Path) -> io.TextIOWrapper:
     with pa.input_stream(str(path)) as stream:  # unpacks .gz
         data = stream.read()
     try:
-        return decode(data)
+        return io.TextIOWrapper(io.BytesIO(decode(data).encode()), "utf-8", newline="")  # StringIO takes 4x the memory
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
 def _read_delimited(path: Path, known: set[str], skipped: Counter[str]) -> Rows:
     csv.field_size_limit(2**31 - 1)
-    text = _text(path)
-    header_row, header, delimiter = _find_header(text[:1_000_000], known)
+    text = _open_text(path)
+    header_row, header, delimiter = _find_header(text.read(1_000_000), known)
+    text.seek(0)
     if not header:
         raise InputError(f"{path} is empty")
     padded = all(name.startswith(" ") for name in header[1:]) and not header[0].startswith(" ")  # a, b, c
     header = [name.strip() for name in header]
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=padded, strict=True)
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=padded, strict=True)
     records, numbers, number = [], [], 0
     try:
         for number, record in enumerate(reader, 1):
@@ -162,11 +163,12 @@ def _find_header(start: str, known: set[str]) -> tuple[int, list[str], str]:
 
 
 def _read_json(path: Path, skipped: Counter[str]) -> Rows:
-    text = _text(path)
-    is_array = text.lstrip().startswith("[")
+    text = _open_text(path)
+    is_array = text.read(1000).lstrip().startswith("[")
+    text.seek(0)
     records: list[Any] = []
     numbers: list[int] = []
-    for number, line in enumerate([text] if is_array else io.StringIO(text, newline=None), 1):
+    for number, line in enumerate([text.read()] if is_array else text, 1):
         if not line.strip():
             skipped["empty_row"] += 1
             continue
@@ -179,6 +181,8 @@ def _read_json(path: Path, skipped: Counter[str]) -> Rows:
     for number, record in zip(numbers, records, strict=True):
         if not isinstance(record, dict):
             raise InputError(f"{path}, row {number}: expected a JSON object with a key for each column")
+    if not records:
+        raise InputError(f"{path} is empty")
     names = dict.fromkeys(name for record in records for name in record)
     return Rows(path, pa.table({name: _column([record.get(name) for record in records]) for name in names}), numbers)
 

@@ -20,6 +20,13 @@ def test_a_problem_in_two_splits_fails_the_run(load, samples):
         load(rows)
 
 
+def test_a_problem_saved_as_a_float_is_still_the_same_problem(load, samples):
+    rows = [row | {"group": row["group"][1:]} for row in samples.split_snippets()]
+    rows[-1]["group"] = "0.0"
+    with pytest.raises(InputError, match="both train and test"):
+        load(rows)
+
+
 def test_a_problem_in_two_splits_of_poolc_fails_the_run(load, samples, tmp_path):
     with pytest.raises(InputError, match="leak: 1 problem"):
         load(samples.poolc(tmp_path / "poolc", val=samples.pairs(range(7, 14))))

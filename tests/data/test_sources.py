@@ -106,6 +106,13 @@ def test_a_cut_off_or_missing_shard_is_named(load, samples, tmp_path):
         load(folder)
 
 
+def test_a_table_in_two_formats_is_read_once(load, samples, tmp_path):
+    samples.write(tmp_path / "both" / "solutions.parquet", samples.snippets())
+    write_lines(tmp_path / "both" / "solutions.jsonl", samples.snippets())
+    data = load(tmp_path / "both").report["data"]
+    assert (data["rows"], data["files_ignored_examples"]) == (48, ["solutions.jsonl"])
+
+
 def test_a_folder_saved_by_datasets_is_read(load, samples, tmp_path):
     datasets = pytest.importorskip("datasets")
     splits = {"train": samples.pairs(range(8)), "val": samples.pairs(range(8, 14))}
@@ -121,10 +128,10 @@ def test_a_folder_per_problem_is_read_in_any_encoding(load, samples, tmp_path, l
     for number, row in enumerate(rows):
         (path := tmp_path / "problems" / layout.format(**row)).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(row["code"].encode("utf-8" if number else "shift_jis"))
-    (tmp_path / "problems" / "README.md").write_text("Our problems")
+    (tmp_path / "problems" / "notes.md").write_text("Our problems")
     corpus = load(tmp_path / "problems")
     assert {row["code"]: row["group"] for row in corpus.snippets.to_pylist()} == {r["code"]: r["group"] for r in rows}
-    assert corpus.report["data"]["files_ignored_examples"] == ["README.md"]
+    assert corpus.report["data"]["files_ignored_examples"] == ["notes.md"]
     assert corpus.report["splits"]["test"]["problems"] == (3 if "split" in layout else 2)
 
 

@@ -93,6 +93,14 @@ def test_pairs_without_groups_are_split_with_no_snippet_on_two_sides(load, sampl
     assert bool(corpus.report["data"]["rows_dropped"]) == (shape != "separate")
 
 
+def test_one_text_under_many_ids_is_dealt_as_one_snippet(load, samples):
+    rows = [
+        {"id1": f"a{n}", "id2": f"b{n}"} | {key: row[key] for key in ("code1", "code2", "similar")}
+        for n, row in enumerate(samples.pairs(range(20)))
+    ]
+    assert [removed["snippets"] for removed in load(rows).report["leakage"]["removed"].values()] == [0, 0, 0]
+
+
 def test_data_without_splits_is_all_test_when_evaluating(load, samples):
     corpus = load(samples.snippets(range(2)), for_training=False)
     assert list(corpus.splits) == ["test"]

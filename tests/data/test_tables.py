@@ -57,6 +57,7 @@ FORMS = {
     "gaps.csv": delimited([HEADER, [], ROWS[0], [""] * 5, HEADER, *ROWS[1:], []]).encode(),
     "margin.csv": delimited([["", *row, ""] for row in (HEADER, *ROWS)]).encode(),
     "floats.csv": relabelled("1.0", "0.0"),
+    "exponents.csv": relabelled("1E+00", "0,0"),
     "words.csv": relabelled("TRUE", " false"),
     "packed.csv.gz": gzip.compress(delimited().encode(), mtime=0),
     "lines.jsonl": json_lines().encode(),
