@@ -8,6 +8,8 @@ from xxhash import xxh3_64_intdigest
 from clonegraph.source.flow import SHIFT, data_flow
 from clonegraph.source.languages import LANGUAGES, resolve_language
 from clonegraph.source.names import Names
+from clonegraph.source.plan import plan
+from clonegraph.source.structure import describe
 from clonegraph.source.syntax import Syntax
 
 SEPARATOR, NAME = b"\xff", b"\xfe"  # neither occurs in UTF-8
@@ -49,14 +51,15 @@ def parse(code: str, language: str) -> Syntax:
 def analyse(code: str, language: str, *, structure: bool = False) -> Analysis:
     """Broken code gives whatever can be had, with `problem` set. Code past a limit raises LimitError."""
     syntax = parse(code, language)
-    edges, thinned = data_flow(syntax)
+    steps = plan(syntax)
+    edges, thinned = data_flow(syntax, steps)
     names = Names(syntax)
     numbers = names.numbers()
     count, mask = syntax.count, (1 << SHIFT) - 1
     texts, starts, ends = syntax.texts[:count], syntax.starts[:count], syntax.ends[:count]
 
     blocks = _blocks(syntax)
-    analysis = Analysis(
+    return Analysis(
         texts,
         [start - syntax.offset for start in starts] if syntax.offset else starts,
         [end - syntax.offset for end in ends] if syntax.offset else ends,
@@ -66,8 +69,8 @@ def analyse(code: str, language: str, *, structure: bool = False) -> Analysis:
         "empty" if not count else "syntax_error" if syntax.broken else "dense_graph" if thinned else None,
         key(SEPARATOR.join(texts) + blocks),
         key(SEPARATOR.join(_anonymous(syntax, numbers)) + blocks),
+        describe(syntax, names, numbers, steps) if structure else {},
     )
-    return analysis
 
 
 def key(data: bytes) -> int:

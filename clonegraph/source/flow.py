@@ -8,7 +8,7 @@ from clonegraph.source.limits import (
     THINNED_SOURCES,
     LimitError,
 )
-from clonegraph.source.plan import CHOOSE, READ, WRITE, Steps, plan
+from clonegraph.source.plan import CHOOSE, READ, WRITE, Steps
 from clonegraph.source.syntax import Syntax
 
 SHIFT = 32  # an edge is the one integer `to << SHIFT | from`, which is quick to deduplicate and sort
@@ -91,9 +91,8 @@ class _Flow:
                 raise _OverBudgetError
 
 
-def data_flow(syntax: Syntax) -> tuple[list[int], bool]:
+def data_flow(syntax: Syntax, steps: Steps) -> tuple[list[int], bool]:
     """The sorted edges, and whether the graph had to be thinned to stay in proportion to the code."""
-    steps = plan(syntax)
     try:
         flow = _Flow(syntax, thinned=False)
         flow.run(steps, {}, False, 0)

@@ -4,10 +4,19 @@ from pathlib import Path, PurePath
 
 from clonegraph.errors import InputError
 from clonegraph.source.rules import Language
+from clonegraph.source.tables.c import C
+from clonegraph.source.tables.cpp import CPP
+from clonegraph.source.tables.csharp import CSHARP
+from clonegraph.source.tables.go import GO
 from clonegraph.source.tables.java import JAVA
+from clonegraph.source.tables.javascript import JAVASCRIPT
+from clonegraph.source.tables.php import PHP
 from clonegraph.source.tables.python import PYTHON
+from clonegraph.source.tables.ruby import RUBY
 
-LANGUAGES: dict[str, Language] = {table.name: table for table in (PYTHON, JAVA)}
+LANGUAGES: dict[str, Language] = {
+    table.name: table for table in (PYTHON, JAVA, C, CPP, CSHARP, JAVASCRIPT, GO, RUBY, PHP)
+}
 
 
 def resolve_language(name: str) -> str:

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from operator import itemgetter
 
 from clonegraph.source.rules import words
-from clonegraph.source.syntax import CLASS, FUNCTION, LABEL, MEMBER, PINNED, VARIABLE, Syntax
+from clonegraph.source.syntax import CLASS, FUNCTION, KEYWORD, LABEL, MEMBER, PINNED, VARIABLE, Syntax
 
 CHAIN = 6  # how far back `a.b.c.d` is followed to its root
 OVERRIDES = {b"Override", b"override"}
@@ -22,8 +22,9 @@ class Names:
         self.members: set[bytes] = set()  # reached through an object
         self.functions: set[bytes] = set()
         self.classes: set[bytes] = set()
-        self.pinned: set[bytes] = set(self.selves)
+        self.pinned: set[bytes] = set(self.selves | words(syntax.table.reserved))
         self.labels: set[int] = set()  # tokens
+        self.keywords: set[int] = set()
         self.definitions: dict[int, int] = {}  # token -> role
         self.shadows: dict[bytes, list[tuple[int, int]]] = {}  # a builtin's name -> byte ranges where it is taken
         self._collect()
@@ -51,7 +52,7 @@ class Names:
                 for leaf in grammar.bound(select(node)):
                     offset = leaf.start_byte
                     token = embedded.get(offset) or bisect_left(starts, offset, 0, count)
-                    if token == len(starts) or starts[token] != offset or not _is_name(texts[token]):
+                    if token == len(starts) or starts[token] != offset:
                         continue
                     if self._define(token, role, in_class=scope[2]) and texts[token] in builtins:
                         self.shadows.setdefault(texts[token], []).append(scope[:2] if scope is not file else (0, 0))
@@ -68,11 +69,11 @@ class Names:
         """Record one selected leaf. True if it makes a bare name the program's own."""
         texts, table = self.texts, self.syntax.table
         name = texts[token]
-        if role == LABEL:
-            self.labels.add(token)
+        if role in (LABEL, KEYWORD):
+            (self.labels if role == LABEL else self.keywords).add(token)
             return False
         if role == PINNED:
-            self.pinned.add(name)
+            self.pinned.update(sigil + name.lstrip(b":$") for sigil in (b"", b"$", b"@"))
             return False
         if role == VARIABLE and token > 1 and texts[token - 1] in self.accessors:
             if texts[token - 2] not in self.selves:
@@ -83,7 +84,7 @@ class Names:
             self.functions.add(name)
         elif role == CLASS:
             self.classes.add(name)
-        member = in_class or role == MEMBER
+        member = in_class or role == MEMBER or (token > 0 and texts[token - 1] in self.accessors)
         if member:
             self.members.add(name)
         if (member or role == FUNCTION) and name in words(table.hooks):
@@ -104,8 +105,9 @@ class Names:
         candidates = [token for token in self.syntax.values if texts[token] in own]
         if self.members:
             unclear = self._unclear_members(candidates)
+            unclear |= self.members.intersection(texts[token] for token in self.labels)  # `o.x` may be `{x: 1}`'s
             candidates = [token for token in candidates if texts[token] not in unclear]
-        labels = self._foreign_labels(candidates) if self.labels else ()
+        labels = self.labels | self._foreign_keywords(candidates) if self.keywords else self.labels
         simple = self.plain.difference(self.shadows) if self.syntax.table.callable_variables else ()
         numbers = [0] * len(texts)
         seen: dict[bytes, int] = {}
@@ -124,7 +126,7 @@ class Names:
 
     def _is_own_bare(self, token: int) -> bool:
         name = self.texts[token]
-        if token in self.labels:
+        if token in self.keywords:
             return True
         if not self.syntax.table.callable_variables and self.texts[token + 1 : token + 2] == [b"("]:
             return name in self.functions or name in self.classes
@@ -173,23 +175,23 @@ class Names:
     def _is_variable(self, token: int, of_type: int) -> bool:
         return self.definitions.get(token) == VARIABLE and (token == of_type + 1 or self.texts[token - 1] in b"*&")
 
-    def _foreign_labels(self, candidates: list[int]) -> set[int]:
+    def _foreign_keywords(self, candidates: list[int]) -> set[int]:
         """A keyword argument follows its parameter's name only in a call to one of the program's own functions."""
-        foreign = self.labels.intersection(candidates)
+        foreign = self.keywords.intersection(candidates)
         if foreign and (self.functions or self.classes):
             texts, callees = self.texts, [False]
             for token, text in enumerate(texts):
                 if text in OPENERS:
-                    callees.append(self._is_own_callee(token - 1, text))
+                    callees.append(text == b"(" and self._is_own_callee(token - 1))
                 elif text in CLOSERS and len(callees) > 1:
                     callees.pop()
                 elif callees[-1]:
                     foreign.discard(token)
         return foreign
 
-    def _is_own_callee(self, token: int, opener: bytes) -> bool:
+    def _is_own_callee(self, token: int) -> bool:
         name = self.texts[token]
-        if token < 0 or not (name in self.classes or (name in self.functions and opener == b"(")):
+        if token < 0 or not (name in self.classes or name in self.functions):
             return False
         return self.texts[token - 1] not in self.accessors or self._is_own_member(token)
 

@@ -92,20 +92,32 @@ class Planner:
         values = selector(rule.value)(node) if rule.value else []
         pairs = [(self.grammar.bound(target), value) for target, value in self.pairs(targets, values)]
         names = [name for bound, _ in pairs for name in bound]
+        writes = [self.write(bound, value) for bound, value in pairs]
+        if not values:
+            steps += writes  # `int n, a[n];`
         self.around(node.start_byte, end or node.end_byte, names, inside, steps)
-        for bound, value in pairs:
-            tokens = [token for name in bound for token in self.values[slice(*self.extent([name]))]]
-            steps.append((WRITE, tokens, *self.extent(value)))
+        if values:
+            steps += writes
+
+    def write(self, names: list[Node], value: list[Node]) -> tuple[Any, ...]:
+        return (
+            WRITE,
+            [token for name in names for token in self.values[slice(*self.extent([name]))]],
+            *self.extent(value),
+        )
 
     def update(self, rule: Update, node: Node, inside: int, steps: Steps) -> None:
-        first, last = self.extent([node])
-        steps.append((WRITE, self.values[first:last], first, last))
+        if selector(rule.when)(node):
+            first, last = self.extent([node])
+            steps.append((WRITE, self.values[first:last], first, last))
+        else:
+            self.span(node.start_byte, node.end_byte, inside, steps)
 
     def branch(self, rule: Branch, node: Node, inside: int, steps: Steps) -> None:
         others = selector(":" + rule.others)(node)
-        cuts = [node.start_byte, *[other.start_byte for other in others], node.end_byte]
+        cuts = [self.lead(rule.before, node, inside, steps), *[other.start_byte for other in others], node.end_byte]
         branches = [self.span(cuts[i], cuts[i + 1], inside, []) for i in range(len(others) + 1)]
-        if not others or others[-1].type != rule.otherwise or others[-1].start_byte == others[-1].end_byte:
+        if not others or others[-1].type not in rule.otherwise.split():
             branches.append([])
         # An `else if` chain becomes one flat choice, so its length is not nesting.
         for index, branch in enumerate(branches):
@@ -119,27 +131,44 @@ class Planner:
     def cases(self, rule: Cases, node: Node, inside: int, steps: Steps) -> None:
         cases = selector(rule.cases)(node)
         start, end = node.byte_range
-        if cases:
-            self.span(start, cases[0].start_byte, inside, steps)
-            steps.append((CHOOSE, [[], *[self.span(case.start_byte, case.end_byte, inside, []) for case in cases]]))
-            start = cases[-1].end_byte
-        self.span(start, end, inside, steps)
-
-    def loop(self, rule: Loop, node: Node, inside: int, steps: Steps) -> None:
-        start, end = node.byte_range
-        body: Steps = []
-        if rule.before and (before := selector(rule.before)(node)):
-            self.span(start, before[-1].end_byte, inside, steps)
-            start = before[-1].end_byte
-        elif rule.needs_before:
+        if not cases:
             self.span(start, end, inside, steps)
             return
-        if rule.each and (header := selector(rule.each.target)(node) + selector(rule.each.value or ".")(node)):
-            start = max(part.end_byte for part in header)
-            if isinstance(rule.each, Declare):
-                self.declare(rule.each, node, inside, body, start)
-            elif len(header) > 1:
-                self.assign(rule.each, node, inside, body)
+        subject = selector(rule.subject)(node) if rule.subject else []
+        self.span(start, cases[0].start_byte, inside, steps)
+        rest = self.span(cases[-1].end_byte, end, inside, [])
+        if subject and subject[0].start_byte > cases[0].start_byte:
+            steps += rest
+            rest = []
+        branches: list[Steps] = [] if rule.default and selector(rule.default)(node) else [[]]
+        for case in cases:
+            names = self.grammar.bound(selector(rule.captures)(case)) if rule.captures else []
+            branches.append([self.write(names, subject)] if names else [])
+            self.around(case.start_byte, case.end_byte, names, inside, branches[-1])
+        steps += [(CHOOSE, branches), *rest]
+
+    def lead(self, before: str | None, node: Node, inside: int, steps: Steps) -> int:
+        """Plan the part of a node that ends with `before`, and say where the rest begins."""
+        parts = selector(before)(node) if before else None
+        if not parts:
+            return node.start_byte
+        self.span(node.start_byte, parts[-1].end_byte, inside, steps)
+        return parts[-1].end_byte
+
+    def loop(self, rule: Loop, node: Node, inside: int, steps: Steps) -> None:
+        start, end = self.lead(rule.before, node, inside, steps), node.end_byte
+        body: Steps = []
+        if rule.needs_before and start == node.start_byte:
+            self.span(start, end, inside, steps)
+            return
+        if rule.each and rule.each.value:
+            targets, values = selector(rule.each.target)(node), selector(rule.each.value)(node)
+            if targets and values:
+                start = max(targets[-1].end_byte, values[-1].end_byte)
+                if isinstance(rule.each, Declare):
+                    self.declare(rule.each, node, inside, body, start)
+                else:
+                    self.assign(rule.each, node, inside, body)
         after = selector(rule.after)(node) if rule.after else []
         stop = after[0].start_byte if after else end
         steps.append((REPEAT, self.span(start, stop, inside, body)))

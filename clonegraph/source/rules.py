@@ -1,7 +1,8 @@
 """What a language's table is made of.
 
 A *selector* picks children of a node: `left` by field, `:block` by kind, `-1` by position, `*` all the named ones,
-`.` the node itself, `a/b` a child's child, and `a|b` the first of the two that finds anything.
+and `.` the node itself. From tightest to loosest, `a/b` is a child's child, `a?b` is `a` if `b` finds anything, `a,b`
+is both, and `a|b` is the first of the two that finds anything.
 """
 
 from collections.abc import Callable, Mapping
@@ -32,7 +33,9 @@ class Declare:
 
 @dataclass(frozen=True, slots=True)
 class Update:
-    """`i++`: each value token comes from each."""
+    """`i++`: each value token comes from each, if `when` finds anything."""
+
+    when: str = "."
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +44,17 @@ class Branch:
 
     others: str
     otherwise: str = ""
+    before: str | None = None  # the part that ends with this runs ahead of every branch
 
 
 @dataclass(frozen=True, slots=True)
 class Cases:
-    """A switch, or a try's handlers: at most one of the `cases` runs, after all that stands before them."""
+    """A switch, or a try's handlers: at most one of the `cases` runs, and exactly one if `default` finds anything."""
 
     cases: str
+    default: str | None = None
+    subject: str | None = None  # runs first, even where it stands last
+    captures: str | None = None  # a case's pattern, whose names come from the subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +91,7 @@ class Language:
 
     # Tokens
     identifiers: str = "identifier"  # leaves that define themselves when first read
+    other_names: str = ""  # leaves that can be names but do not
     atoms: str = ""  # one token, whatever is inside
     interpolations: str = ""  # code inside an atom
     skipped: str = "comment"
@@ -99,15 +107,18 @@ class Language:
     variables: Mapping[str, str] = field(default_factory=dict)  # the pattern that it binds
     patterns: Mapping[str, str] = field(default_factory=dict)  # where a pattern's names are
     functions: Mapping[str, str] = field(default_factory=dict)  # its name
+    named_lambdas: Mapping[str, str] = field(default_factory=dict)  # the variable that a function is stored in
     classes: Mapping[str, str] = field(default_factory=dict)  # its name
     members: Mapping[str, str] = field(default_factory=dict)  # a member that it defines outside a class's body
-    labels: Mapping[str, str] = field(default_factory=dict)  # a word that is no variable, like a keyword argument
+    labels: Mapping[str, str] = field(default_factory=dict)  # a word that is no variable, like an object's key
+    keywords: Mapping[str, str] = field(default_factory=dict)  # a keyword argument's name
     pinned: Mapping[str, str] = field(default_factory=dict)  # a name that cannot change, like an imported one
     scopes: str = ""  # besides functions and classes
     accessors: str = "."
     selves: str = "this"
     implicit_self: bool = False  # methods see their class's members by bare name
     callable_variables: bool = True
+    reserved: str = ""  # never the program's own
     hooks: str = ""  # functions and members that the runtime or a library calls by name
     builtins: str = ""  # library names that programs also take for their own
     library_members: str = ""  # the same, for members
@@ -123,6 +134,12 @@ def selector(path: str) -> Callable[["Node"], list["Node"]]:
     if "|" in path:
         first, second = map(selector, path.split("|", 1))
         return lambda node: first(node) or second(node)
+    if "," in path:
+        first, second = map(selector, path.split(",", 1))
+        return lambda node: first(node) + second(node)
+    if "?" in path:
+        wanted, test = map(selector, path.split("?", 1))
+        return lambda node: wanted(node) if test(node) else []
     if "/" in path:
         outer, inner = map(selector, path.split("/", 1))
         return lambda node: [found for child in outer(node) for found in inner(child)]

@@ -18,7 +18,7 @@ Select = Callable[[Node], list[Node]]
 # What the walk does with a kind of node.
 PUNCTUATION, IDENTIFIER, PLAIN, NOTED, STATEMENT, ATOM, UNPARSED, SKIPPED = range(8)
 # What a selected child is to the program's names.
-VARIABLE, FUNCTION, CLASS, MEMBER, LABEL, PINNED = range(6)
+VARIABLE, FUNCTION, CLASS, MEMBER, LABEL, KEYWORD, PINNED = range(7)
 
 KINDS = 1 << 16  # kind ids are 16 bits, and an error node has the last of them
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -45,7 +45,15 @@ class Grammar:
         self.flow: dict[int, Rule] = self.by_id(table.flow)
         self.patterns: dict[int, Select] = {kind: selector(path) for kind, path in self.by_id(table.patterns).items()}
         self.roles: dict[int, list[tuple[int, Select]]] = {}
-        roles = (table.variables, table.functions, table.classes, table.members, table.labels, table.pinned)
+        roles = (
+            table.variables,
+            table.functions,
+            table.classes,
+            table.members,
+            table.labels,
+            table.keywords,
+            table.pinned,
+        )
         for role, paths in enumerate(roles):
             for kind, path in self.by_id(paths).items():
                 self.roles.setdefault(kind, []).append((role, selector(path)))
@@ -56,6 +64,7 @@ class Grammar:
         self.indented = self.ids(table.indented)
         self.interpolations = self.ids(table.interpolations)
         self.identifiers = self.ids(table.identifiers)
+        self.names = self.identifiers | self.ids(table.other_names)
 
         self.careful_actions = [PLAIN] * KINDS
         for action, kinds in (
@@ -72,7 +81,7 @@ class Grammar:
         for kind, name in self.kinds.items():
             if kind in self.identifiers and self.actions[kind] == PLAIN and name == "identifier":
                 self.actions[kind] = IDENTIFIER
-            elif kind not in self.named and re.fullmatch(r"[^\w\s\"'`]+", name):
+            elif kind not in self.named and re.fullmatch(r"[^\w\s\0\"'`]+", name):
                 self.actions[kind] = PUNCTUATION
 
     def ids(self, names: str) -> set[int]:
@@ -83,14 +92,14 @@ class Grammar:
         return {kind: value for names, value in mapping.items() for kind in self.ids(names)}
 
     def bound(self, patterns: Iterable[Node]) -> list[Node]:
-        """The leaves that these patterns bind, in source order."""
+        """The names that these patterns bind, in source order."""
         found, pending = [], list(patterns)[::-1]
         while pending:
             node = pending.pop()
             inside = self.patterns.get(node.kind_id)
             if inside:
                 pending += inside(node)[::-1]
-            elif not node.child_count or node.kind_id in self.identifiers:
+            elif node.kind_id in self.names:
                 found.append(node)
         return found
 
@@ -112,6 +121,7 @@ class Syntax:
         if len(code) > MAX_BYTES or len(data := to_bytes(code)) > MAX_BYTES:
             raise LimitError("too_large", f"the code is larger than the limit of {MAX_BYTES:,} bytes")
         self.table = table
+        self.size = len(data)
         self._parse(data)
 
         self.texts: list[bytes] = []
@@ -189,7 +199,7 @@ class Syntax:
                     continue
                 start, end = node.byte_range
                 text = source[start:end]
-                if not text.strip():
+                if not text.strip(b" \t\r\n\f\v\0"):
                     continue
                 kind = node.kind_id
                 if kind in grammar.identifiers:

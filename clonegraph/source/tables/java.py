@@ -5,6 +5,7 @@ JAVA = Language(
     grammar="tree_sitter_java",
     extensions=".java",
     readings=(("language", "", ""), ("language", "class _ {", "\n}")),
+    other_names="type_identifier",
     atoms="string_literal character_literal",
     skipped="line_comment block_comment",
     flow={
@@ -15,7 +16,9 @@ JAVA = Language(
         "update_expression": Update(),
         # As in GraphCodeBERT's graphs, the state from before an `if` outlives it even when there is an `else`.
         "if_statement": Branch("else if_statement"),
-        "switch_block": Cases(":switch_block_statement_group switch_rule"),
+        "switch_block": Cases(":switch_block_statement_group switch_rule", default="*/:switch_label/:default"),
+        "try_statement try_with_resources_statement": Cases(":catch_clause"),
+        # There too, a `for` that declares nothing is walked once.
         "for_statement": Loop(before=":local_variable_declaration", needs_before=True),
         "enhanced_for_statement": Loop(each=Assign("name", "value")),
         "while_statement do_statement": Loop(),

@@ -1,0 +1,56 @@
+from clonegraph.source.rules import Assign, Branch, Cases, Declare, Language, Loop, Update
+
+CSHARP = Language(
+    name="csharp",
+    grammar="tree_sitter_c_sharp",
+    extensions=".cs",
+    aliases="c# cs c_sharp c-sharp",
+    readings=(("language", "", ""), ("language", "class _ {", "\n}")),
+    identifiers="identifier implicit_parameter",
+    atoms="string_literal verbatim_string_literal raw_string_literal character_literal interpolated_string_expression",
+    interpolations="interpolation",
+    skipped="comment preproc_region preproc_endregion",
+    flow={
+        "assignment_expression": Assign("left", "right"),
+        "variable_declarator": Declare("0", "-1?:="),
+        "parameter": Declare("name?:=", "-1?:="),
+        "property_declaration": Declare("name?:=", "value?:="),
+        "declaration_expression": Declare("-1"),
+        "from_clause let_clause": Declare("name|:identifier", "-1"),
+        "is_pattern_expression": Declare("pattern/name", "expression"),
+        "postfix_unary_expression prefix_unary_expression": Update(when=":++ --"),
+        "if_statement": Branch("else", otherwise="else"),
+        "switch_statement": Cases(
+            "body/:switch_section", default="body/*/:default", subject="value", captures="*/name"
+        ),
+        "switch_expression": Cases(":switch_expression_arm"),
+        "try_statement": Cases(":catch_clause"),
+        "for_statement": Loop(before="initializer"),
+        "foreach_statement": Loop(each=Declare("left", "right")),
+        "while_statement do_statement": Loop(),
+    },
+    lists="tuple_expression tuple_pattern",
+    variables={
+        "variable_declarator labeled_statement": "0",
+        "parameter parameter_list catch_declaration declaration_pattern type_parameter from_clause": "name",
+        "property_declaration enum_member_declaration delegate_declaration using_directive": "name",
+        "declaration_expression": "-1",
+        "foreach_statement": "left",
+        "let_clause": "1",
+        "lambda_expression": ":implicit_parameter",
+    },
+    patterns={"tuple_pattern parenthesized_variable_designation": "*"},
+    functions={"method_declaration constructor_declaration local_function_statement operator_declaration": "name"},
+    classes={"class_declaration struct_declaration interface_declaration enum_declaration record_declaration": "name"},
+    keywords={"argument": "name"},
+    pinned={"anonymous_object_creation_expression": ":identifier", "tuple_element": "name"},
+    scopes="lambda_expression",
+    selves="this base",
+    implicit_self=True,
+    reserved="_",
+    hooks="Main ToString Equals GetHashCode CompareTo Compare GetEnumerator MoveNext Current Reset Dispose",
+    builtins="List Math Console Queue Stack Tuple Dictionary HashSet Array String Random value",
+    library_members="""Add All Any Clear Contains Count Dequeue Enqueue Find First Flush IndexOf Insert Item1 Item2 Key
+        Last Length Max Min Next Parse Peek Pop Pow Push Read ReadLine Remove Reverse Select Size Sort Split Sum ToArray
+        ToList Value Where Write WriteLine""",
+)

@@ -1,0 +1,67 @@
+from clonegraph.source.rules import Assign, Branch, Cases, Declare, Language, Loop, Update
+
+JAVASCRIPT = Language(
+    name="javascript",
+    grammar="tree_sitter_javascript",
+    extensions=".js .mjs .cjs .jsx",
+    aliases="js node nodejs jsx",
+    readings=(("language", "", ""), ("language", "class _ {", "\n}")),
+    identifiers="""identifier property_identifier private_property_identifier shorthand_property_identifier
+        shorthand_property_identifier_pattern""",
+    other_names="statement_identifier",
+    atoms="string template_string regex",
+    interpolations="template_substitution",
+    skipped="comment html_comment hash_bang_line",
+    flow={
+        "assignment_expression augmented_assignment_expression": Assign("left", "right"),
+        "variable_declarator": Declare("name", "value"),
+        "assignment_pattern object_assignment_pattern": Declare("left", "right"),
+        "field_definition": Declare("property", "value"),
+        "update_expression": Update(),
+        "if_statement": Branch("else_clause", otherwise="else_clause"),
+        "switch_statement": Cases("body/:switch_case switch_default", default="body/:switch_default"),
+        "try_statement": Cases("handler"),
+        "for_statement": Loop(before="initializer"),
+        "for_in_statement": Loop(each=Declare("left", "right")),
+        "while_statement do_statement": Loop(),
+    },
+    lists="array_pattern array",
+    variables={
+        "variable_declarator": "name",
+        "assignment_expression for_in_statement": "left",
+        "formal_parameters import_clause namespace_import": "*",
+        "arrow_function catch_clause": "parameter",
+        "import_specifier": "alias",
+        "field_definition": "property",
+        "labeled_statement": "label",
+    },
+    patterns={
+        "array_pattern object_pattern rest_pattern": "*",
+        "assignment_pattern object_assignment_pattern": "left",
+        "pair_pattern": "value",
+        "member_expression": "property",
+    },
+    functions={
+        "function_declaration generator_function_declaration function_expression generator_function": "name",
+        "method_definition": "name",
+    },
+    named_lambdas={
+        "variable_declarator": "name?:arrow_function function_expression",
+        "assignment_expression": "left?:arrow_function function_expression",
+    },
+    classes={"class_declaration class": "name"},
+    labels={"pair pair_pattern": "key", "export_specifier": "alias", "jsx_attribute": "0"},
+    pinned={
+        "object": ":shorthand_property_identifier,:method_definition/name",
+        "object_pattern": ":shorthand_property_identifier_pattern,:object_assignment_pattern/left",
+        "import_specifier jsx_opening_element jsx_self_closing_element": "name",
+    },
+    scopes="arrow_function",
+    accessors=". ?.",
+    selves="this super",
+    reserved="exports module",
+    hooks="constructor toString valueOf toJSON then render",
+    builtins="console document process require window",
+    library_members="""add clear concat data delete entries filter find forEach get has includes indexOf join keys
+        length log map max min name next pop push reduce replace reverse set shift size slice sort split value values""",
+)

@@ -1,0 +1,51 @@
+from clonegraph.source.rules import Assign, Branch, Cases, Language, Loop
+
+RUBY = Language(
+    name="ruby",
+    grammar="tree_sitter_ruby",
+    extensions=".rb .rake",
+    aliases="rb",
+    line_comment="#",
+    identifiers="identifier constant instance_variable class_variable global_variable",
+    other_names="simple_symbol hash_key_symbol",
+    atoms="string subshell regex delimited_symbol string_array symbol_array heredoc_body",
+    interpolations="interpolation",
+    skipped="comment uninterpreted",
+    flow={
+        "assignment operator_assignment": Assign("left", "right"),
+        "optional_parameter keyword_parameter": Assign("name", "value"),
+        "if unless elsif": Branch("elsif else", otherwise="elsif else"),
+        "if_modifier unless_modifier": Cases("body", subject="condition"),
+        "case": Cases(":when else", default=":else"),
+        "case_match": Cases(":in_clause else", default=":else", subject="value", captures="pattern"),
+        "begin body_statement": Cases(":rescue"),
+        "for": Loop(each=Assign("pattern", "value")),
+        "while until while_modifier until_modifier": Loop(),
+        "block do_block": Loop(),  # a block is how Ruby iterates
+    },
+    lists="left_assignment_list right_assignment_list",
+    variables={
+        "assignment operator_assignment": "left",
+        "method_parameters block_parameters lambda_parameters exception_variable": "*",
+        "for": "pattern",
+        "in_clause": ":identifier array_pattern as_pattern",
+    },
+    patterns={
+        "left_assignment_list destructured_left_assignment rest_assignment destructured_parameter": "*",
+        "optional_parameter splat_parameter hash_splat_parameter block_parameter setter as_pattern": "name",
+        "array_pattern": ":identifier array_pattern as_pattern splat_parameter",
+    },
+    functions={"method singleton_method": "name"},
+    classes={"class module": "name"},
+    labels={"pair keyword_pattern": ":hash_key_symbol"},
+    pinned={"keyword_parameter": "name", "argument_list block_argument": ":simple_symbol"},
+    scopes="lambda",
+    accessors=". &. ::",
+    selves="self",
+    implicit_self=True,
+    reserved="Array Hash String Integer Float Numeric Object Kernel Enumerable Comparable $stdin $stdout $stderr",
+    hooks="initialize to_s to_str to_a inspect each hash eql? call coerce method_missing",
+    builtins="format gets lambda loop open p print puts rand select",
+    library_members="""add clear count delete empty? find first include? index insert join keys last length map max min
+        name next pop push reverse shift size sort split sum value values""",
+)
