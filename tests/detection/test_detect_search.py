@@ -1,0 +1,149 @@
+import itertools
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from clonegraph import Detector
+from clonegraph.detection import index as index_module
+from clonegraph.detection import search
+from clonegraph.detection.index import Index
+from clonegraph.detection.matches import EXACT, RENAMED
+from clonegraph.errors import InputError
+
+
+def names(match):
+    return Path(match.a.path).name, Path(match.b.path).name
+
+
+@pytest.fixture
+def folder(write, programs):
+    return write({"primes.py": programs.primes, "words.py": programs.words, "gcd.py": programs.gcd})
+
+
+@pytest.fixture
+def encoded(detector, monkeypatch):
+    """How many snippets each call to the model was given."""
+    counts, embed = [], detector.scorer.embed
+    monkeypatch.setattr(detector.scorer, "embed", lambda parsed: counts.append(len(parsed)) or embed(parsed))
+    return counts
+
+
+@pytest.mark.parametrize("run", ["tiny_run", "tiny_pair_run"])
+def test_a_search_in_blocks_gives_what_comparing_every_pair_gives(request, run, folder, monkeypatch):
+    detector = Detector.load(request.getfixturevalue(run))
+    monkeypatch.setattr(search, "BLOCK_CELLS", 1)
+    found = detector.search(folder, threshold=0).matches
+    every = detector.compare_all(list(itertools.combinations(sorted(folder.iterdir()), 2)))
+    assert {names(m): m.score for m in found} == pytest.approx({names(m): m.score for m in every}, abs=1e-4)
+    assert [m.score for m in found] == sorted((m.score for m in found), reverse=True)
+
+
+def test_copies_come_first_and_are_told_apart(detector, programs, folder, write):
+    write({"q_commented.py": programs.primes_commented, "q_renamed.py": programs.primes_renamed})
+    findings = detector.search(folder, threshold=0)
+    assert [(*names(match), match.verdict) for match in findings.matches[:2]] == [
+        ("primes.py", "q_commented.py", EXACT),
+        ("primes.py", "q_renamed.py", RENAMED),
+    ]
+    assert not any(match.copy for match in findings.matches[2:])
+
+
+def test_identical_files_give_a_pair_each_and_do_not_crowd_out_others(detector, programs, write, encoded):
+    files = {f"{number}.py": programs.primes for number in range(300)}
+    root = write({**files, "x.py": programs.gcd, "y.py": programs.gcd})
+    findings = detector.search(root, rank_by="overlap")
+    assert (len(findings.matches), sum(encoded)) == (300, 2)
+    assert [len(cluster) for cluster in findings.clusters] == [300, 2]
+    assert ("x.py", "y.py") in map(names, findings.highlights(5))
+
+
+def test_an_edited_copy_is_found_by_overlap(detector, programs, folder, write):
+    edited = "import sys\nspare = 0\n" + programs.primes_renamed.replace("[True] * limit", "limit * [True]")
+    write({"suspect.py": edited})
+    assert list(map(names, detector.search(folder, rank_by="overlap").matches)) == [("primes.py", "suspect.py")]
+
+
+def test_a_chain_of_matches_is_not_one_cluster(detector, write):
+    lines = [f"print(f{n}({n}, '{n}'))\n" for n in range(60)]
+    root = write({f"{start:02}.py": "".join(lines[start : start + 20]) for start in range(0, 40, 2)})
+    findings = detector.search(root, rank_by="overlap")
+    assert len(findings.matches) >= 19
+    assert 2 <= max(map(len, findings.clusters)) <= 5
+
+
+def test_functions_match_neither_their_parents_nor_when_trivial(detector, programs, write):
+    inner = textwrap.indent(programs.primes, "    ")
+    code = f"def outer():\n{inner}\ndef getter(self):\n    return self.x\n"
+    findings = detector.search(write({"a.py": code, "b.py": "\n\n" + code}), by="function", threshold=0)
+    assert [(m.a.name, m.a.first_line, m.a.last_line, m.b.first_line) for m in findings.matches] == [("outer", 1, 9, 3)]
+    assert len(findings.skipped["under 50 tokens"]) == 2
+
+
+def test_a_file_checked_against_its_own_folder_does_not_match_itself(detector, programs, folder, write):
+    write({"twin.py": programs.gcd})
+    found = detector.search(folder / "gcd.py", folder, rank_by="overlap").matches
+    assert list(map(names, found)) == [("gcd.py", "twin.py")]
+
+
+def test_two_places_give_pairs_across_them_only(detector, programs, folder, write):
+    other = write({"one.py": programs.words, "two.py": programs.words}, "other")
+    found = detector.search(other, folder, threshold=0).matches
+    assert {(Path(m.a.path).parent, Path(m.b.path).parent) for m in found} == {(other, folder)}
+    assert len(found) == 6
+
+
+def test_a_saved_index_gives_the_same_results_as_its_folder(detector, programs, folder, write, tmp_path):
+    query = write({"new.py": programs.primes_renamed}, "new") / "new.py"
+    detector.index(folder, tmp_path / "saved", by="function")
+    results = [
+        detector.search(query, tmp_path / "saved", threshold=0),
+        detector.search(query, folder, by="function", threshold=0),
+    ]
+    assert results[0].matches == results[1].matches
+    assert results[0].matches[0].verdict == RENAMED
+
+
+def test_only_changed_files_are_encoded_again(detector, programs, folder, write, tmp_path, encoded):
+    detector.index(folder, tmp_path / "saved")
+    write({"gcd.py": programs.gcd + "print(b)\n"})
+    (folder / "words.py").unlink()
+    detector.index(folder, tmp_path / "saved")
+    assert encoded == [3, 1]
+    np.testing.assert_allclose(Index.load(tmp_path / "saved").vectors, detector.index(folder).vectors, atol=1e-4)
+
+
+def test_an_index_refuses_another_model_scope_or_format(detector, tiny_pair_run, folder, tmp_path, monkeypatch):
+    saved = tmp_path / "saved"
+    detector.index(folder, saved)
+    with pytest.raises(InputError, match="another model"):
+        Detector.load(tiny_pair_run).search(saved)
+    with pytest.raises(InputError, match="other --by"):
+        detector.search(saved, by="function")
+    monkeypatch.setattr(index_module, "FORMAT", 2)
+    with pytest.raises(InputError, match="format version 1"):
+        detector.search(saved)
+
+
+@pytest.mark.parametrize("damage", ["cut", "vector", "code"])
+def test_a_damaged_index_is_refused_and_can_be_built_again(detector, folder, tmp_path, damage):
+    saved = tmp_path / "saved"
+    vector = detector.index(folder, saved).vectors[0].tobytes()
+    data = saved.read_bytes()
+    damaged = {
+        "cut": data[:-99],
+        "vector": data.replace(vector, vector[::-1]),
+        "code": data.replace(b"sieve", b"steve"),
+    }
+    saved.write_bytes(damaged[damage])
+    with pytest.raises(InputError, match="damaged"):
+        detector.search(saved)
+    detector.index(folder, saved)
+    assert len(Index.load(saved)) == 3
+
+
+def test_saving_an_index_never_overwrites_another_kind_of_file(detector, programs, folder):
+    with pytest.raises(InputError, match="not a clonegraph index"):
+        detector.index(folder, folder / "gcd.py")
+    assert (folder / "gcd.py").read_text() == programs.gcd
