@@ -94,6 +94,8 @@ class Config:
     """How many solutions of each problem a contrastive batch has."""
     temperature: float = 0.07
     """Divides cosines in the contrastive loss."""
+    lexical_size: int = 2048
+    """Dimensions of the vector that hold weighted token n-grams, beside the encoder's; 0 leaves them out."""
     learning_rate: float = 5e-5
     """The peak rate of AdamW, reached after the warm-up and falling linearly to zero."""
     warmup_fraction: float = 0.1
@@ -159,7 +161,7 @@ class Config:
 
 
 _MAY_BE_ZERO = {"seed", "fold", "num_folds", "data_flow_length", "weight_decay", "split_probability", "dropout"}
-_MAY_BE_ZERO |= {"warmup_fraction", "pretrain_fraction"}
+_MAY_BE_ZERO |= {"warmup_fraction", "pretrain_fraction", "lexical_size"}
 _BELOW_ONE = {"test_group_fraction", "warmup_fraction", "pretrain_fraction", "dropout", "search_false_positive_rate"}
 _AT_MOST_ONE = {"split_probability", "class_weight_threshold"}
 

@@ -24,13 +24,16 @@ def config_parser(description: str | None) -> ArgumentParser:
     return parser
 
 
-def parse_config(parser: ArgumentParser, argv: Sequence[str]) -> tuple[Config, dict[str, Any]]:
-    """The configuration, and the values of any flags that the command added to the parser."""
+def parse_config(
+    parser: ArgumentParser, argv: Sequence[str], base: Path | None = None
+) -> tuple[Config, dict[str, Any]]:
+    """The configuration, and the values of any flags that the command added. `base` stands in for a preset."""
     flags = _parse(parser, "", list(_with_values(argv)))
     path = flags.pop("config", None)
     file = _parse(parser, f"{path}: ", _read_yaml(Path(path))) if path else {}
     given = file | flags
-    settings = dict(PRESETS[given.pop("preset", None) or "default"])
+    preset = given.pop("preset", None)
+    settings = _read_yaml(base) if base and not preset else dict(PRESETS[preset or "default"])
     for layer in (file, flags):
         if any(layer.get(name) for name in _BUDGETS):  # a budget replaces the one below it, whatever its unit
             settings = {name: value for name, value in settings.items() if name not in _BUDGETS}

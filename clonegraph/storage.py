@@ -94,3 +94,9 @@ def _is_intact(folder: Path) -> bool:
         return bool(read_json(folder / CHECKSUMS) == _checksums(folder))
     except (OSError, InputError):
         return False
+
+
+def code_version(package: str) -> str:
+    """A digest of one of our subpackages, for cache keys: a cache never outlives the code that filled it."""
+    files = sorted((Path(__file__).parent / package).glob("**/*.py"))
+    return digest([file_digest(path) for path in files if "demo" not in path.parts[-3:]])

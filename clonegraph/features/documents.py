@@ -53,6 +53,11 @@ class Features:
     def slots(self) -> np.ndarray:
         return ragged.lengths(self.documents[schema.INPUT_IDS])
 
+    @cached_property
+    def too_long(self) -> np.ndarray:
+        """For each snippet, whether it is more than one window holds."""
+        return np.bincount(self.documents[schema.SNIPPET].to_numpy(), self.documents[schema.IS_PART].to_numpy()) > 0
+
     def windows(self, snippets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """All the documents of these snippets, and how many each has."""
         counts = np.diff(self.bounds)[snippets]
@@ -99,7 +104,9 @@ class _Spans:
     ends: np.ndarray
 
     @classmethod
-    def within(cls, first: np.ndarray, end: np.ndarray, low: np.ndarray, high: np.ndarray, room: np.ndarray) -> "_Spans":
+    def within(
+        cls, first: np.ndarray, end: np.ndarray, low: np.ndarray, high: np.ndarray, room: np.ndarray
+    ) -> "_Spans":
         lowest = np.searchsorted(end, low, side="right")
         counts = np.clip(np.searchsorted(first, high) - lowest, 0, room)
         chosen, low, high = ragged.ranges(lowest, counts), np.repeat(low, counts), np.repeat(high, counts)
@@ -148,6 +155,7 @@ def _documents(parsed: pa.Table, tokenizer: CodeTokenizer, layout: Layout, first
     columns = {
         schema.SNIPPET: pa.array(snippet + first_snippet, pa.int32()),
         schema.WINDOW: pa.array(number, pa.int32()),
+        schema.IS_PART: pa.array((high - low < np.diff(pieces.bounds)[snippet]).astype(np.int32)),
         schema.INPUT_IDS: column(schema.INPUT_IDS, *ids),
         schema.ROLES: column(schema.ROLES, Role.CODE, Role.NODE, (Role.BOUNDARY, Role.BOUNDARY)),
         schema.POSITIONS: column(schema.POSITIONS, positions, schema.NODE_POSITION, (first, first + code_slots - 1)),
@@ -172,14 +180,9 @@ def _documents(parsed: pa.Table, tokenizer: CodeTokenizer, layout: Layout, first
     return pa.table(columns)
 
 
-def _numbered_across(column: ragged.Column, base: np.ndarray) -> np.ndarray:
-    """Indices within each snippet as indices into all the snippets end to end."""
-    return ragged.flat(column) + np.repeat(base, ragged.lengths(column))
-
-
 def _graph(parsed: pa.Table, pieces: SubTokens, token_base: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The source tokens that are nodes, and the edges as node numbers."""
-    heads, tails = (_numbered_across(parsed[name], token_base) for name in ("edge_to", "edge_from"))
+    heads, tails = (ragged.renumber(parsed[name], token_base) for name in ("edge_to", "edge_from"))
     is_node = np.zeros(len(pieces.first), bool)
     is_node[heads] = is_node[tails] = True
     is_node &= pieces.end > pieces.first  # WordPiece drops some characters whole
@@ -190,14 +193,16 @@ def _graph(parsed: pa.Table, pieces: SubTokens, token_base: np.ndarray) -> tuple
 def _chunks(
     parsed: pa.Table, pieces: SubTokens, token_base: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> dict[str, pa.Array]:
-    starts, ends = (_numbered_across(parsed[name], token_base) for name in schema.CHUNK_SPANS)
+    starts, ends = (ragged.renumber(parsed[name], token_base) for name in schema.CHUNK_SPANS)
     chunks = _Spans.within(pieces.first[starts], pieces.end[ends - 1], low, high, room=high - low)
     values = [chunks.starts, chunks.ends, *(ragged.flat(parsed[name])[chunks.chosen] for name in schema.CHUNK_VALUES)]
     names = schema.CHUNK_SPANS + schema.CHUNK_VALUES
-    columns = {name: ragged.nest(each.astype(np.int32), chunks.counts) for name, each in zip(names, values, strict=True)}
+    columns = {
+        name: ragged.nest(each.astype(np.int32), chunks.counts) for name, each in zip(names, values, strict=True)
+    }
     chunk_base = ragged.offsets(ragged.lengths(parsed[schema.CHUNK_SPANS[0]]))[:-1]
     for name in schema.CHUNK_EDGES:
-        pairs = _numbered_across(parsed[name], chunk_base).reshape(-1, 2)
+        pairs = ragged.renumber(parsed[name], chunk_base).reshape(-1, 2)
         window, *ends_of_edges = chunks.edges(*pairs[np.argsort(pairs[:, 0], kind="stable")].T)
         flattened = np.stack(ends_of_edges, axis=1).ravel().astype(np.int32)
         columns[name] = ragged.nest(flattened, 2 * np.bincount(window, minlength=len(low)))

@@ -79,8 +79,7 @@ def document_of_slots(rows: pa.Table) -> np.ndarray:
 def edge_slots(rows: pa.Table) -> list[np.ndarray]:
     """Both ends of every edge, as slots of the rows end to end."""
     begins = ragged.offsets(ragged.lengths(rows[schema.INPUT_IDS]))[:-1]
-    shift = np.repeat(begins, ragged.lengths(rows[schema.EDGE_TO]))
-    return [ragged.flat(rows[name]) + shift for name in schema.EDGES]
+    return [ragged.renumber(rows[name], begins) for name in schema.EDGES]
 
 
 def unpack(rows: pa.Table) -> pa.Table:

@@ -35,3 +35,8 @@ def owners(counts: np.ndarray) -> np.ndarray:
 
 def nest(values: np.ndarray, counts: np.ndarray) -> pa.ListArray:
     return pa.ListArray.from_arrays(pa.array(offsets(counts), pa.int32()), pa.array(values))
+
+
+def renumber(column: Column, base: np.ndarray) -> np.ndarray:
+    """Lists of indices, flattened, each list counted from its own base."""
+    return flat(column) + np.repeat(base, lengths(column))

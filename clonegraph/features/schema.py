@@ -26,7 +26,7 @@ ROLES, POSITIONS = "token_roles", "position_ids"
 NODE_STARTS, NODE_ENDS = "node_token_starts", "node_token_ends"  # a node's sub-tokens, counted from its document's <s>
 SOURCE_STARTS, SOURCE_ENDS = "source_starts", "source_ends"  # bytes of the snippet's UTF-8
 EDGE_TO, EDGE_FROM = "flow_edge_to", "flow_edge_from"  # slots
-SNIPPET, WINDOW = "doc_snippets", "doc_windows"  # one value for each document
+SNIPPET, WINDOW, IS_PART = "doc_snippets", "doc_windows", "doc_is_part"  # one value for each document
 
 REQUIRED = (INPUT_IDS, TARGET_IDS, LOSS_MASK)
 
@@ -66,5 +66,5 @@ CHUNK_SPANS = (source.CHUNK_STARTS, source.CHUNK_ENDS)
 CHUNK_VALUES = (source.CHUNK_KINDS, source.CHUNK_DEP_LEVELS)
 CHUNK_EDGES = (source.CALL_EDGES, source.TYPE_EDGES)  # flattened [from chunk, to chunk] pairs
 EDGES = (EDGE_TO, EDGE_FROM)
-PER_DOCUMENT = (SNIPPET, WINDOW)
+PER_DOCUMENT = (SNIPPET, WINDOW, IS_PART)
 LISTS = (*EDGES, *CHUNK_SPANS, *CHUNK_VALUES, *CHUNK_EDGES)

@@ -1,7 +1,6 @@
 """One transformer encoder for RoBERTa- and BERT-layout checkpoints, over packed rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -10,30 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from clonegraph.features.schema import FIRST_POSITION
+from clonegraph.features.shape import Shape
 from clonegraph.model import attention
 from clonegraph.model.batch import Batch
 from clonegraph.source.columns import NODE_TYPES
 
 STRUCTURE_SIZES = (64, 64, NODE_TYPES)  # depth, sibling index, node type; larger values share the last row
-
-
-@dataclass(frozen=True)
-class Shape:
-    """An encoder's dimensions, under the names that Hugging Face's config.json gives them."""
-
-    model_type: str
-    vocab_size: int
-    hidden_size: int
-    num_hidden_layers: int
-    num_attention_heads: int
-    intermediate_size: int
-    max_position_embeddings: int
-    type_vocab_size: int = 2
-    layer_norm_eps: float = 1e-12
-
-    @property
-    def first_position(self) -> int:
-        return FIRST_POSITION if self.model_type == "roberta" else 0
 
 
 class Layer(nn.Module):
@@ -102,8 +83,9 @@ class Encoder(nn.Module):
         device = states.device.type
         if torch.is_autocast_enabled(device):
             states = states.to(torch.get_autocast_dtype(device))
-        attend, mask = attention.prepare(batch, states.dtype, self.compiled)
-        run = _compiled_layer() if self.compiled else Layer.forward
+        compiled = self.compiled and self.training
+        attend, mask = attention.prepare(batch, states.dtype, compiled)
+        run = _compiled_layer() if compiled else Layer.forward
         for layer in self.layers:
             states = run(layer, states, attend, mask)
         return states

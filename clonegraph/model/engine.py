@@ -3,12 +3,11 @@
 import ctypes
 import os
 import platform
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +18,7 @@ from clonegraph.features import packing, ragged, schema
 from clonegraph.model.attention import BLOCK
 
 CPU_ROW = 1536  # slots in a CPU pass: its activations stay in cache, and its products still run at full rate
-GPU_SCORING_PASS = 65_536
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+SCORING_PASS = 65_536
 
 
 @dataclass(frozen=True)

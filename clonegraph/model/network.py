@@ -5,8 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from clonegraph.config import Config
+from clonegraph.features.shape import Shape
 from clonegraph.model.batch import Batch
-from clonegraph.model.encoder import Encoder, Shape
+from clonegraph.model.encoder import Encoder
 
 
 class PairHead(nn.Module):
@@ -20,14 +21,24 @@ class PairHead(nn.Module):
         return self.output(self.dropout(self.dense(self.dropout(torch.cat([left, right], dim=-1))).tanh()))
 
     def log_odds(self, left: Tensor, right: Tensor) -> Tensor:
-        """The mean over both orders, so that swapping the sides changes nothing. The sides broadcast."""
-        as_first, as_second = self.dense.weight.chunk(2, dim=1)
-        direction, bias = self.output.weight[1] - self.output.weight[0], self.output.bias[1] - self.output.bias[0]
-        one, other = (
-            (F.linear(first, as_first, self.dense.bias) + F.linear(second, as_second)).tanh_() @ direction
-            for first, second in ((left, right), (right, left))
-        )
-        return (one + other) / 2 + bias
+        """[n]: the mean over both orders, so that swapping the sides changes nothing."""
+        return self._combine(self._project(left), self._project(right))
+
+    def all_log_odds(self, left: Tensor, right: Tensor, cells: int) -> Tensor:
+        """[n, m], with about `cells` of the hidden layer held at once."""
+        rows, columns = self._project(left)[:, :, None], self._project(right)[:, None]
+        blocks = rows.split(max(cells // max(right.numel(), 1), 1), dim=1)
+        return torch.cat([self._combine(block, columns) for block in blocks])
+
+    def _project(self, vectors: Tensor) -> Tensor:
+        """[2, n, hidden]: what each vector adds to the hidden layer as the first side, and as the second."""
+        first, second = self.dense.weight.chunk(2, dim=1)
+        return torch.stack([F.linear(vectors, first, self.dense.bias), F.linear(vectors, second)])
+
+    def _combine(self, left: Tensor, right: Tensor) -> Tensor:
+        hidden = (left[0] + right[1]).tanh_() + (right[0] + left[1]).tanh_()
+        weight, bias = self.output.weight, self.output.bias
+        return hidden @ (weight[1] - weight[0]) / 2 + (bias[1] - bias[0])
 
 
 class GraphCodeBERTForCloneDetection(nn.Module):

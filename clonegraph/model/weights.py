@@ -2,7 +2,7 @@
 
 import pickle
 import re
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from clonegraph import hub, storage
 from clonegraph.config import Config
 from clonegraph.errors import InputError
-from clonegraph.model.encoder import Shape
+from clonegraph.features.shape import SHAPE_FILE, Shape, read_shape
 from clonegraph.model.network import GraphCodeBERTForCloneDetection
 
-WEIGHTS_FILE, LEGACY_WEIGHTS_FILE, SHAPE_FILE = "model.safetensors", "pytorch_model.bin", "config.json"
+WEIGHTS_FILE, LEGACY_WEIGHTS_FILE = "model.safetensors", "pytorch_model.bin"
 INITIAL_DEVIATION = 0.02
 
 _EMBEDDINGS = {
@@ -43,29 +43,6 @@ def stored_names(name: str) -> list[str]:
         return [f"encoder.layer.{match[1]}.{part}.{match[3]}" for part in _LAYER[match[2]]]
     embedding = _EMBEDDINGS.get(name.removeprefix("encoder."))
     return [f"embeddings.{embedding}" if embedding else _OWN + name]
-
-
-def read_shape(folder: Path, config: Config) -> Shape:
-    path = folder / SHAPE_FILE
-    if not path.exists():
-        raise InputError(f"{folder} holds no {SHAPE_FILE}, so it is not a model")
-    values = storage.read_json(path)
-    for name, supported in (
-        ("model_type", ("roberta", "bert")),
-        ("hidden_act", ("gelu",)),
-        ("position_embedding_type", ("absolute",)),
-    ):
-        if values.get(name, supported[0]) not in supported:
-            raise InputError(f"{path}: {name} is {values[name]}; clonegraph runs {' or '.join(supported)}")
-    try:
-        shape = Shape(**{field.name: values[field.name] for field in fields(Shape) if field.name in values})
-    except TypeError as error:
-        raise InputError(f"{path}: {error}") from error
-    if config.code_length > (positions := shape.max_position_embeddings - shape.first_position):
-        raise InputError(f"code_length is {config.code_length}, but the model has only {positions} positions")
-    if (config.num_layers or 0) > shape.num_hidden_layers:
-        raise InputError(f"num_layers is {config.num_layers}, but the model has only {shape.num_hidden_layers}")
-    return replace(shape, num_hidden_layers=config.num_layers or shape.num_hidden_layers)
 
 
 def new_network(shape: Shape, config: Config) -> GraphCodeBERTForCloneDetection:

@@ -1,0 +1,74 @@
+"""A run's folder: finding one, and reading what it records."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from safetensors.numpy import load_file
+
+from clonegraph import hub, storage
+from clonegraph.cli import say
+from clonegraph.config import Config
+from clonegraph.errors import InputError
+from clonegraph.scoring.calibration import Calibration
+
+FORMAT_VERSION = 1
+RUNS = Path("runs")
+RUN_FILE = "run.json"  # written last: a run that has it is finished
+CONFIG_FILE, LOG_FILE, SEEN_FILE, REPORT_FILE = "config.yaml", "log.jsonl", "seen.safetensors", "data_report.json"
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    config: Config
+    calibration: Calibration
+    info: dict[str, Any]
+
+    @classmethod
+    def load(cls, folder: Path) -> "Run":
+        if not (folder / RUN_FILE).exists():
+            hint = "it is unfinished; carry it on with --resume" if (folder / CONFIG_FILE).exists() else "it is no run"
+            raise InputError(f"{folder} has no {RUN_FILE}: {hint}")
+        info = storage.read_json(folder / RUN_FILE)
+        storage.check_format(folder / RUN_FILE, info.get("format_version"), FORMAT_VERSION)
+        return cls(folder, read_config(folder), Calibration(**info["calibration"]), info)
+
+    @property
+    def fingerprint(self) -> str:
+        return str(self.info["fingerprint"])
+
+    @property
+    def data_fingerprint(self) -> str:
+        return str(self.info["data_fingerprint"])
+
+    def seen_keys(self) -> dict[str, np.ndarray]:
+        return load_file(self.folder / SEEN_FILE)
+
+    def log(self) -> list[dict[str, Any]]:
+        path = self.folder / LOG_FILE
+        return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+
+
+def read_config(folder: Path) -> Config:
+    try:
+        return Config(**yaml.safe_load((folder / CONFIG_FILE).read_bytes()))
+    except (yaml.YAMLError, TypeError) as error:
+        raise InputError(f"{folder / CONFIG_FILE} cannot be read: {error}") from error
+
+
+def find_run(name: str | None) -> Path:
+    """A folder or a Hub id; with neither, the newest finished run."""
+    if name is not None:
+        if Path(name).parts[:1] == RUNS.parts and not Path(name).is_dir():
+            raise InputError(f"{name} is not a folder")
+        return hub.model_folder(name, ["*.json", "*.yaml", "*.safetensors", LOG_FILE])
+    finished = list(RUNS.glob(f"*/{RUN_FILE}"))
+    if not finished:
+        raise InputError(f"there is no finished run under {RUNS}/; train one, or name one with --run")
+    folder = max(finished, key=lambda path: storage.read_json(path)["finished"]).parent
+    say(f"Using the newest finished run, {folder}")
+    return folder

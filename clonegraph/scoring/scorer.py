@@ -1,0 +1,62 @@
+"""A finished run, loaded: code to vectors, and vectors to similarities."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from clonegraph.features import ragged
+from clonegraph.features.documents import Layout, build_features
+from clonegraph.features.structure import parse_for_model, with_structure
+from clonegraph.features.subtokens import CodeTokenizer
+from clonegraph.model.engine import Engine
+from clonegraph.model.weights import load_network
+from clonegraph.scoring.encoding import encode
+from clonegraph.scoring.runs import Run
+from clonegraph.scoring.similarity import Similarity
+from clonegraph.scoring.space import Space
+
+if TYPE_CHECKING:
+    from clonegraph.data.corpus import Corpus
+
+BLOCK = 8192  # snippets whose features are held at once
+
+
+class Scorer:
+    def __init__(self, run: Run) -> None:
+        config = run.config
+        self.run, self.layout, self.tokenizer = run, Layout.of(config), CodeTokenizer.load(run.folder)
+        self.engine = Engine.choose("fp32" if config.precision == "fp32" else "auto", self.layout.slots)
+        self.network = load_network(run.folder, config).to(self.engine.device)
+        self.space = None if self.network.head else Space.load(run.folder, graph=config.data_flow_length > 0)
+        compare = Similarity(self.network.head, self.engine.device)
+        self.similarity, self.similarity_of_pairs, self.similarity_matrix = (
+            compare.of_rows,
+            compare.of_pairs,
+            compare.matrix,
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> "Scorer":
+        return cls(Run.load(folder))
+
+    def parse(self, codes: Sequence[str], languages: Sequence[str]) -> pa.Table:
+        return parse_for_model(codes, languages, self.run.config)
+
+    def embed(self, parsed: pa.Table) -> np.ndarray:
+        """[snippets, size]. A snippet with no tokens gets a zero vector."""
+        lexicon = self.space and self.space.lexicon
+        size = self.network.encoder.shape.hidden_size + (len(lexicon.whitening.center) if lexicon else 0)
+        vectors = np.empty((len(parsed), size), np.float32)
+        for start in range(0, len(parsed), BLOCK):
+            block = parsed.slice(start, BLOCK)
+            features = build_features(block, self.tokenizer, self.layout)
+            pooled = encode(self.network, self.engine, features, np.arange(len(block)))
+            vectors[start : start + BLOCK] = (self.space(pooled, block) if self.space else pooled).numpy()
+        vectors[ragged.lengths(parsed["tokens"]) == 0] = 0
+        return vectors
+
+    def embed_corpus(self, corpus: "Corpus", snippets: np.ndarray) -> np.ndarray:
+        return self.embed(with_structure(corpus.snippets.take(snippets), corpus.parsed.take(snippets), self.run.config))

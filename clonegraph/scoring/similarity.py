@@ -1,0 +1,36 @@
+"""How alike two vectors are: their dot product, or the pair head's log-odds."""
+
+from copy import deepcopy
+
+import numpy as np
+import torch
+
+from clonegraph.model.network import PairHead
+
+HEAD_CELLS = 1 << 21  # of the head's hidden layer, held at once
+PAIR_BLOCK = 1024
+
+
+class Similarity:
+    def __init__(self, head: PairHead | None, device: torch.device) -> None:
+        self.head, self.device = head and deepcopy(head).requires_grad_(False), device
+
+    def of_rows(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """[n, d], [n, d] -> [n]"""
+        if self.head is None:
+            return np.einsum("ij,ij->i", left, right)
+        return self.head.log_odds(self._tensor(left), self._tensor(right)).cpu().numpy()
+
+    def of_pairs(self, vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """[snippets, d], [n, 2 or more] -> [n]"""
+        blocks = np.array_split(pairs, len(pairs) // PAIR_BLOCK + 1)
+        return np.concatenate([self.of_rows(vectors[block[:, 0]], vectors[block[:, 1]]) for block in blocks])
+
+    def matrix(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """[n, d], [m, d] -> [n, m]"""
+        if self.head is None:
+            return left @ right.T
+        return self.head.all_log_odds(self._tensor(left), self._tensor(right), HEAD_CELLS).cpu().numpy()
+
+    def _tensor(self, vectors: np.ndarray) -> torch.Tensor:
+        return torch.tensor(vectors, device=self.device)

@@ -1,0 +1,29 @@
+"""How far a run has come, by steps or by the clock, and the learning rate there."""
+
+import math
+from dataclasses import dataclass
+
+from clonegraph.config import Config
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: float  # either may be infinite; the one that runs out first ends the run
+    seconds: float
+    warmup: float
+    pretraining: float
+
+    @classmethod
+    def of(cls, config: Config, steps_per_epoch: float) -> "Schedule":
+        steps = config.max_steps or (math.inf if config.max_minutes else math.ceil(config.num_epochs * steps_per_epoch))
+        return cls(steps, 60 * (config.max_minutes or math.inf), config.warmup_fraction, config.pretrain_fraction)
+
+    def progress(self, step: float, seconds: float) -> float:
+        """From 0 to 1."""
+        return min(max(step / self.steps, seconds / self.seconds), 1.0)
+
+    def rate(self, progress: float) -> float:
+        """A share of the peak. Pre-training and training each rise and then fall in a line."""
+        start, end = (0, self.pretraining) if progress < self.pretraining else (self.pretraining, 1)
+        within = (progress - start) / (end - start)
+        return within / self.warmup if within < self.warmup else (1 - within) / (1 - self.warmup)

@@ -1,0 +1,89 @@
+"""All that a run needs to carry on, as one file that is replaced whole."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from clonegraph import storage
+from clonegraph.errors import InputError
+from clonegraph.training.optimizer import Optimizer
+
+FORMAT_VERSION = 1
+CHECKPOINT_FILE = "checkpoint.safetensors"
+RECENT_VECTORS = 4096
+
+
+@dataclass
+class State:
+    step: int = 0
+    seconds: float = 0.0
+    validations: int = 0
+    best_score: float = -1.0
+    best_step: int = 0
+    log: list[dict[str, Any]] = field(default_factory=list)
+    recent: dict[str, Tensor] = field(default_factory=dict)
+    """The latest training vectors and their classes. Whitening is fitted on these, at no cost in encoding."""
+    best: dict[str, Tensor] = field(default_factory=dict)
+    """The best checkpoint's weights, and its recent vectors."""
+
+    def remember(self, vectors: Tensor, classes: Tensor) -> None:
+        for name, new in (("vectors", vectors), ("classes", classes)):
+            self.recent[name] = torch.cat([self.recent.get(name, new[:0]), new])[-RECENT_VECTORS:]
+
+    def keep_as_best(self, network: nn.Module, score: float) -> None:
+        self.best_score, self.best_step = score, self.step
+        self.best = {name: value.to("cpu", copy=True) for name, value in (network.state_dict() | self.recent).items()}
+
+    def return_to_best(self, network: nn.Module) -> None:
+        self.recent = {name: self.best[name] for name in self.recent if name in self.best}
+        network.load_state_dict({name: self.best[name] for name in network.state_dict()})
+
+    def save(self, folder: Path, objective: nn.Module, optimizer: Optimizer) -> None:
+        parts = {
+            "weights": objective.state_dict(),
+            "optimizer": optimizer.state(),
+            "recent": self.recent,
+            "best": self.best,
+        }
+        tensors = {f"{part}/{name}": value for part, values in parts.items() for name, value in values.items()}
+        facts = {name: value for name, value in vars(self).items() if name not in parts}
+        with storage.replacing(folder / CHECKPOINT_FILE) as partial:
+            try:
+                save_file(tensors, partial, {"format_version": str(FORMAT_VERSION), "state": json.dumps(facts)})
+            except SafetensorError as error:
+                raise OSError(f"{folder / CHECKPOINT_FILE} could not be written: {error}") from error
+
+    @classmethod
+    def restore(cls, folder: Path, objective: nn.Module, optimizer: Optimizer) -> "State":
+        """The last checkpoint, loaded into `objective` and `optimizer`; the start of a run if there is none."""
+        if not (path := folder / CHECKPOINT_FILE).exists():
+            return cls()
+        parts: dict[str, dict[str, Tensor]] = {"weights": {}, "optimizer": {}, "recent": {}, "best": {}}
+        try:
+            with safe_open(path, "pt") as file:
+                metadata = file.metadata()
+                for key in file.keys():  # noqa: SIM118
+                    part, name = key.split("/")
+                    parts[part][name] = file.get_tensor(key).clone()
+        except SafetensorError as error:
+            raise InputError(f"{path} is damaged: {error}") from error
+        storage.check_format(path, int(metadata["format_version"]), FORMAT_VERSION)
+        objective.load_state_dict(parts["weights"])
+        optimizer.restore(parts["optimizer"])
+        device = next(objective.parameters()).device
+        recent = {name: value.to(device) for name, value in parts["recent"].items()}
+        return cls(**json.loads(metadata["state"]), recent=recent, best=parts["best"])
+
+
+def seed_step(seed: int, step: int, rank: int) -> np.random.Generator:
+    """Each step has its own seed, so a checkpoint needs no random state."""
+    rng = np.random.default_rng([seed, step, rank])
+    torch.manual_seed(int(rng.integers(2**63)))
+    return rng

@@ -1,0 +1,105 @@
+"""Everything that is decided on validation: the checkpoint, the lexical share, the thresholds and the calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clonegraph.config import Config
+from clonegraph.features import ragged
+from clonegraph.features.prepared import Prepared
+from clonegraph.model.engine import Engine
+from clonegraph.model.network import GraphCodeBERTForCloneDetection
+from clonegraph.scoring.calibration import Calibration
+from clonegraph.scoring.encoding import encode
+from clonegraph.scoring.metrics import average_precisions_at_r, best_threshold
+from clonegraph.scoring.similarity import Similarity
+from clonegraph.scoring.space import ENCODER_SHRINKAGE, Lexicon, Space, Whitening, join
+from clonegraph.training.sampling import TrainingSet
+
+LEXICAL_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+MOST_FOR_RANKING = 3000  # snippets: MAP@R and the search threshold compare all with all
+MOST_FOR_PAIR_HEAD = 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    f1: float
+    map_at_r: float | None
+    vectors: np.ndarray
+    space: Space | None
+
+    @property
+    def score(self) -> float:
+        """What checkpoints are chosen by. MAP@R is the steadier, where there is one."""
+        return self.f1 if self.map_at_r is None else self.map_at_r
+
+    @property
+    def figures(self) -> dict[str, float | None]:
+        return {"validation_f1": self.f1, "validation_map_at_r": self.map_at_r}
+
+
+class Validator:
+    def __init__(self, prepared: Prepared, training: TrainingSet, config: Config, engine: Engine) -> None:
+        self.prepared, self.config, self.engine = prepared, config, engine
+        corpus = prepared.corpus
+        self.split = corpus.splits["validation"]
+        self.lexicon = None
+        if config.objective == "contrastive" and config.lexical_size:
+            graph = config.data_flow_length > 0
+            self.lexicon = Lexicon.fit(corpus.parsed, *training.clones(), config.lexical_size, graph)
+        self.watched = self._sample(len(self.split.snippets), config.validation_snippets)
+        self.watched = self.split.snippets[self.watched]
+        if len(np.unique(self._pairs_among(self.watched)[:, 2])) < 2:
+            self.watched = self.split.snippets
+
+    def _sample(self, total: int, most: int | None) -> np.ndarray:
+        return np.sort(np.random.default_rng(self.config.seed).permutation(total)[:most])
+
+    def _pairs_among(self, snippets: np.ndarray) -> np.ndarray:
+        """The validation pairs with both sides among `snippets`, as places in that array."""
+        pairs = self.split.pairs[np.isin(self.split.pairs[:, :2], snippets).all(axis=1)]
+        return np.column_stack([np.searchsorted(snippets, pairs[:, :2]), pairs[:, 2]])
+
+    def measure(
+        self, network: GraphCodeBERTForCloneDetection, recent: dict[str, Tensor], snippets: np.ndarray
+    ) -> Outcome:
+        corpus, pairs = self.prepared.corpus, self._pairs_among(snippets)
+        parsed, compare = corpus.parsed.take(snippets), Similarity(network.head, self.engine.device)
+        pooled = encode(network, self.engine, self.prepared.features, snippets)
+        has_tokens = (ragged.lengths(parsed["tokens"]) > 0)[:, None]
+        ranked = self._sample(len(snippets), MOST_FOR_RANKING)
+        groups = corpus.groups[snippets[ranked]]
+        can_rank = not network.head and len(set(groups[groups >= 0])) < np.count_nonzero(groups >= 0)
+
+        def outcome(raw: Tensor, space: Space | None) -> Outcome:
+            vectors = raw.numpy() * has_tokens
+            f1 = best_threshold(compare.of_pairs(vectors, pairs), pairs[:, 2])[1]
+            precisions = average_precisions_at_r(compare.matrix, vectors[ranked], groups) if can_rank else None
+            return Outcome(f1, None if precisions is None else float(np.nanmean(precisions)), vectors, space)
+
+        if network.head:
+            return outcome(pooled, None)
+        whitening = _whitening(recent, pooled.shape[1])
+        encoded, lexical = whitening(pooled), self.lexicon(parsed) if self.lexicon else None
+        shares = LEXICAL_SHARES if self.lexicon else (0.0,)
+        outcomes = (outcome(join(encoded, lexical, share), Space(whitening, self.lexicon, share)) for share in shares)
+        return max(outcomes, key=lambda each: each.score)
+
+    def calibrate(self, network: GraphCodeBERTForCloneDetection, outcome: Outcome) -> Calibration:
+        """`outcome` is of the whole split."""
+        compare, pairs = Similarity(network.head, self.engine.device), self._pairs_among(self.split.snippets)
+        similarities = compare.of_pairs(outcome.vectors, pairs)
+        non_clones = similarities[pairs[:, 2] == 0]
+        chosen = self._sample(len(self.split.snippets), MOST_FOR_PAIR_HEAD if network.head else MOST_FOR_RANKING)
+        groups, vectors = self.prepared.corpus.groups[self.split.snippets[chosen]], outcome.vectors[chosen]
+        if (different := np.triu(groups[:, None] != groups)).any():
+            non_clones = compare.matrix(vectors, vectors)[different]
+        return Calibration.fit(similarities, pairs[:, 2], non_clones, self.config.search_false_positive_rate)
+
+
+def _whitening(recent: dict[str, Tensor], size: int) -> Whitening:
+    if not recent or not (known := recent["classes"].cpu() >= 0).any():
+        return Whitening(torch.zeros(size), torch.eye(size))
+    return Whitening.fit(recent["vectors"].cpu()[known], recent["classes"].cpu()[known], ENCODER_SHRINKAGE)

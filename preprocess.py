@@ -1,0 +1,53 @@
+"""Read the data, split it, check it for leaks and build its features. All of it is cached for train.py.
+
+python preprocess.py --preset cpu --dataset_name snippets.parquet [--export FOLDER]
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clonegraph.cli import Arguments, command, say
+from clonegraph.config import Config
+from clonegraph.errors import InputError
+from clonegraph.flags import config_parser, parse_config
+
+if TYPE_CHECKING:
+    from clonegraph.features.prepared import Prepared
+
+
+def prepare_data(config: Config) -> "Prepared":
+    """The corpus with its splits, the tokenizer, the features, and the report on them."""
+    from clonegraph.features import prepared
+
+    return prepared.prepare_data(config)
+
+
+@command
+def main(argv: Arguments) -> None:
+    parser = config_parser(__doc__)
+    parser.add_argument("--export", help="Write packed rows to this new folder; train.py can start from it alone.")
+    parser.add_argument("--export_structure", action="store_true", help="Fill the syntax, meaning and chunk columns.")
+    config, flags = parse_config(parser, argv)
+    export = flags.get("export") and Path(flags["export"])
+    if export and export.exists() and any(export.iterdir()):
+        raise InputError(f"{export} is not empty; an export goes into a new folder")
+
+    from clonegraph import storage
+    from clonegraph.features.prepared import write_export
+
+    prepared = prepare_data(config)
+    report = prepared.report
+    if export:
+        report = report | {"packing": write_export(prepared, config, export, bool(flags.get("export_structure")))}
+        say(f"Packed rows are in {export}")
+
+    path = Path(config.cache_dir).expanduser() / "reports" / f"{storage.digest(report)}.json"
+    storage.write_json(path, report)
+    print(json.dumps(report, indent=2))
+    say(f"This report is saved as {path}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
