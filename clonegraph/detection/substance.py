@@ -12,6 +12,8 @@ SLIGHT = "too slight to be a program"
 PROSE = "prose, not code"
 
 WORD = re.compile(r"[^\W\d]\w*")
+PIECE = re.compile(r'"[^"]*"|\w+|\S')
+CONTRACTION = re.compile(r"'(s|t|d|m|re|ve|ll)? ")
 IMPORT_WORDS = frozenset(
     ["import", "from", "package", "#include", "#pragma", "include", "require", "require_once", "require_relative"]
 )
@@ -31,11 +33,19 @@ def why_not_a_program(tokens: Sequence[str], line_breaks: Sequence[bool], proble
 
 def _reads_as_prose(tokens: Sequence[str], parses: bool) -> bool:
     """In code, punctuation parts most words from the next. Text that parses, as much does in Ruby, needs more proof."""
+    if not parses:
+        tokens = [piece for token in tokens for piece in _recut(token)]
     words = [bool(WORD.fullmatch(token)) for token in tokens]
     adjacent = sum(first and second for first, second in pairwise(words))
     if parses:
         return adjacent >= 12 and adjacent > 0.7 * len(tokens)
-    return len(tokens) < 2 * sum(words) < 4 * adjacent
+    ends_a_sentence = tokens[-1].endswith((".", "!", "?")) and "{" not in tokens and "=" not in tokens
+    return ends_a_sentence or len(tokens) < 2 * sum(words) < 4 * adjacent
+
+
+def _recut(token: str) -> list[str]:
+    """A parser takes what lies between two apostrophes for a string, and may give up on whole sentences."""
+    return PIECE.findall(token) if " " in token and (CONTRACTION.match(token) or token[0].isalpha()) else [token]
 
 
 def _statements(tokens: Sequence[str], line_breaks: Sequence[bool]) -> Iterator[Sequence[str]]:

@@ -17,6 +17,7 @@ NOT_PROGRAMS = [
     ("python", "from os.path import (\n    join,\n    split,\n)\nimport sys; import re\n"),
     ("python", '{"a": [1, 2], "b": "c"}'),
     ("python", "This is fine"),
+    ("python", "Copyright (c) 2000 Example.com. All Rights Reserved."),
     ("python", "The quick brown fox jumps over the lazy dog."),
     ("python", "Dear team, I couldn't finish the task (my laptop broke), so please return it to me. It's x = 3."),
     ("python", "Read an integer n (at most 100) and print the sum of its digits.\nThen stop."),
