@@ -12,6 +12,7 @@ from clonegraph.evaluation.systems import Model
 from clonegraph.evaluation.trial import Trial
 from clonegraph.scoring.metrics import ranked_precisions
 from clonegraph.source import rewrite
+from clonegraph.source.limits import LimitError
 
 REWRITES: dict[str, Callable[[str, str, int], str]] = {
     "renamed": rewrite.rename_variables,
@@ -37,8 +38,8 @@ def under_rewrites(model: Model, trial: Trial, bootstrap: Bootstrap) -> Figures:
     original_forms = _forms(model.scorer.parse(codes, languages))
     scores, before = _measure(model, trial, bootstrap, sample, model.vectors[sample], pairs)
     figures = {}
-    for name, rewritten in REWRITES.items():
-        new_codes = [rewritten(code, languages[i], trial.seed + i) for i, code in enumerate(codes)]
+    for name in REWRITES:
+        new_codes = [_rewritten(name, code, languages[i], trial.seed + i) for i, code in enumerate(codes)]
         parsed = model.scorer.parse(new_codes, languages)
         changed = np.flatnonzero([old != new for old, new in zip(original_forms, _forms(parsed), strict=True)])
         new_scores, after = scores, before
@@ -56,6 +57,13 @@ def under_rewrites(model: Model, trial: Trial, bootstrap: Bootstrap) -> Figures:
             "change": figures_of({measure: after[measure] - before[measure] for measure in before}),
         }
     return figures
+
+
+def _rewritten(name: str, code: str, language: str, seed: int) -> str:
+    try:
+        return REWRITES[name](code, language, seed)
+    except LimitError:
+        return code
 
 
 def _forms(parsed: pa.Table) -> list[dict]:

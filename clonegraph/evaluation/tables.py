@@ -48,9 +48,11 @@ def main_table(figures: Figures, rival: str = "baseline") -> Table:
     """The run beside `rival` ("baseline" or "compared"), with the paired difference."""
     other = figures[rival]
     sample = "Balanced sample" if 2 * figures["clones"] == figures["pairs"] else "Pairs"
+    is_everything = figures["all_pairs"]["pairs"] == figures["pairs"]
+    all_pairs_rows = [name for name in ALL_PAIRS_ROWS if not (is_everything and name in SAMPLE_ROWS)]
     sets = [
         (sample, "", SAMPLE_ROWS),
-        ("All pairs", "all_pairs", ALL_PAIRS_ROWS),
+        ("All pairs", "all_pairs", all_pairs_rows),
         ("Hard pairs, chosen to defeat TF-IDF", "hard_pairs", HARD_ROWS),
     ]
     rows = []

@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from clonegraph.data.pool import Part, part_of_pairs
 from clonegraph.data.sampling import sample_pairs
 from clonegraph.data.splits import missing_class
 from clonegraph.errors import InputError
+from clonegraph.features.prepared import is_export
 from clonegraph.scoring.runs import Run
 from clonegraph.storage import digest
 
@@ -34,6 +36,7 @@ DATA_SETTINGS = (
 )
 SMALLEST_CLEAN_SHARE = 0.05
 FEW_PROBLEMS = 10
+MANY_NEAR_DUPLICATES = 0.01
 SPLIT_NOTES = {
     "train": "This is the train split: these are not test figures.",
     "validation": "This is the validation split, on which checkpoints and thresholds are chosen: not test figures.",
@@ -100,6 +103,9 @@ class Trial:
             notes.append(
                 f"{len(self.overlapping):,} of {total:,} snippets overlap what was trained or tuned on. {fate}"
             )
+        near = self.corpus.report["leakage"]["near_duplicates"].get(self.split, {}).get("snippets", 0)
+        if near > MANY_NEAR_DUPLICATES * len(self):
+            notes.append(f"{near:,} snippets are near-duplicates of code in an earlier split. They are included.")
         if empty := np.count_nonzero(self.lengths == 0):
             notes.append(f"{empty:,} snippets have no tokens (empty, or past a limit). Their pairs are counted.")
         if self.has_problems and (problems := len(np.unique(self.groups))) < FEW_PROBLEMS:
@@ -130,7 +136,8 @@ def choose_trial(runs: Sequence[Run], split: str, flags: dict[str, Any]) -> Tria
     if grouped and (not draws_anew or split == "train" or available == len(snippets) * (len(snippets) - 1) // 2):
         whole = Part(snippets)
     else:
-        whole = Part(snippets, pairs if len(pairs) == available else _every_listed_pair(config, for_training, split))
+        is_all = len(pairs) == available or is_export(config.dataset_name)  # an export keeps its sample alone
+        whole = Part(snippets, pairs if is_all else _every_listed_pair(config, for_training, split))
     clean = whole.within(keep)
     _check_enough(whole, clean, groups, f"the {split} split of {config.dataset_name}")
     if draws_anew:
@@ -154,6 +161,10 @@ def _load(run: Run, split: str, flags: dict[str, Any]) -> tuple[Config, bool, Co
     if split == "validation" and "max_test_samples" in flags:
         flags = flags | {"max_eval_samples": flags["max_test_samples"]}
     own = replace(run.config, **flags)
+    if is_export(own.dataset_name):
+        if fixed := [name for name in DATA_SETTINGS if name in flags]:
+            raise InputError(f"{own.dataset_name} is an export, already read and split; --{fixed[0]} cannot apply")
+        return own, True, Corpus.load(Path(own.dataset_name).expanduser())
     if own.dataset_name != run.config.dataset_name:
         other = replace(run.config, **({name: getattr(Config, name) for name in DATA_SETTINGS} | flags))
         corpus = load_corpus(other, for_training=False)

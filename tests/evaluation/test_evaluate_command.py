@@ -17,9 +17,11 @@ from clonegraph.config import Config
 from clonegraph.data.corpus import load_corpus
 from clonegraph.data.leakage import seen_keys
 from clonegraph.evaluation import bootstrap
+from clonegraph.features.prepared import EXPORT_FILE
 from clonegraph.scoring import metrics, runs, scorer
 from clonegraph.scoring.metrics import average_precisions_at_r
 from clonegraph.source.corpus import analyse_all
+from clonegraph.source.limits import MAX_BYTES
 
 CONTRACT = {"accuracy", "precision", "recall", "f1", "roc_auc", "average_precision", "map_at_r", "threshold"}
 
@@ -205,6 +207,20 @@ def test_moved_data_is_split_as_it_was_for_training(make_run, tmp_path):
     elsewhere = save(tmp_path / "moved" / "data.jsonl", solutions(range(1, 21)))
     after = figures(run, "--dataset_name", elsewhere, file="metrics*.json")
     assert (after["f1"], after["data"]["snippets"]) == (before["f1"], 30)
+
+
+def test_an_export_gives_the_figures_of_the_data_it_was_made_from(run, tmp_path):
+    before = figures(run)
+    run.corpus.save(tmp_path / "export")
+    (tmp_path / "export" / EXPORT_FILE).write_text("{}")
+    assert figures(run, "--dataset_name", tmp_path / "export", file="metrics*.json") == before
+
+
+def test_snippets_with_no_tokens_are_counted_and_do_not_end_the_evaluation(run, tmp_path):
+    rows = solutions(range(20, 22))
+    rows[0]["code"], rows[1]["code"] = "# nothing", "x = 1 #" + "." * MAX_BYTES
+    found = figures(run, "--dataset_name", save(tmp_path / "other.jsonl", rows), file="metrics-*.json")
+    assert "2 snippets have no tokens" in found["notes"][0]
 
 
 def test_a_comparison_is_paired(run, make_run, tmp_path):
