@@ -59,7 +59,7 @@ def as_text(path: str, language: str, code: str, flow: Analysis) -> str:
 
 
 @command
-def main(argv: Arguments = None) -> None:
+def main(argv: Arguments | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="+", metavar="FILE")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each file")

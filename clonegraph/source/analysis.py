@@ -2,10 +2,12 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import compress
 
 from xxhash import xxh3_64_intdigest
 
-from clonegraph.source.flow import SHIFT, data_flow
+from clonegraph.source.flow import data_flow
 from clonegraph.source.languages import LANGUAGES, resolve_language
 from clonegraph.source.names import Names
 from clonegraph.source.plan import plan
@@ -19,7 +21,7 @@ SEPARATOR, NAME = b"\xff", b"\xfe"  # neither occurs in UTF-8
 class Analysis:
     """A row of the parsed table; docs/languages.md describes the fields."""
 
-    texts: list[bytes] = field(default_factory=list)  # the tokens in UTF-8
+    text: bytes = b""  # the tokens in UTF-8, joined by SEPARATOR
     starts: list[int] = field(default_factory=list)
     ends: list[int] = field(default_factory=list)
     variables: list[int] = field(default_factory=list)
@@ -32,7 +34,7 @@ class Analysis:
 
     @property
     def tokens(self) -> list[str]:
-        return [text.decode() for text in self.texts]
+        return [token.decode() for token in self.text.split(SEPARATOR)] if self.text else []
 
     @property
     def edges(self) -> list[tuple[int, int]]:
@@ -52,22 +54,23 @@ def analyse(code: str, language: str, *, structure: bool = False) -> Analysis:
     """Broken code gives whatever can be had, with `problem` set. Code past a limit raises LimitError."""
     syntax = parse(code, language)
     steps = plan(syntax)
-    edges, thinned = data_flow(syntax, steps)
+    sources, thinned = data_flow(syntax, steps)
     names = Names(syntax)
     numbers = names.numbers()
-    count, mask = syntax.count, (1 << SHIFT) - 1
-    texts, starts, ends = syntax.texts[:count], syntax.starts[:count], syntax.ends[:count]
+    count = syntax.count
+    nodes = list(compress(range(count), sources))
+    text, starts, ends = SEPARATOR.join(syntax.texts[:count]), syntax.starts[:count], syntax.ends[:count]
 
     blocks = _blocks(syntax)
     return Analysis(
-        texts,
+        text,
         [start - syntax.offset for start in starts] if syntax.offset else starts,
         [end - syntax.offset for end in ends] if syntax.offset else ends,
         numbers[:count],
-        [edge >> SHIFT for edge in edges],
-        [edge & mask for edge in edges],
+        [token for token in nodes for _ in sources[token]],
+        [source for token in nodes for source in sources[token]],
         "empty" if not count else "syntax_error" if syntax.broken else "dense_graph" if thinned else None,
-        key(SEPARATOR.join(texts) + blocks),
+        key(text + blocks),
         key(SEPARATOR.join(_anonymous(syntax, numbers)) + blocks),
         describe(syntax, names, numbers, steps) if structure else {},
     )
@@ -84,10 +87,18 @@ def _blocks(syntax: Syntax) -> bytes:
     return SEPARATOR + b"%a" % [bisect_left(starts, offset, 0, count) for span in spans for offset in span]
 
 
+@cache
+def _placeholder(number: int) -> bytes:
+    return NAME + b"%d" % number
+
+
 def _anonymous(syntax: Syntax, numbers: list[int]) -> list[bytes]:
     """The tokens with each own name replaced by its number, inside interpolated strings too."""
-    texts = [NAME + b"%d" % number if number else text for text, number in zip(syntax.texts, numbers, strict=True)]
-    starts, ends, count = syntax.starts, syntax.ends, syntax.count
+    texts, starts, ends, count = syntax.texts.copy(), syntax.starts, syntax.ends, syntax.count
+    for token in compress(range(len(texts)), numbers):
+        texts[token] = _placeholder(numbers[token])
+    if len(texts) == count:
+        return texts
     inside: dict[int, list[int]] = {}
     for token in range(count, len(texts)):
         if numbers[token]:

@@ -1,12 +1,13 @@
-"""A worker's job: analyse snippets into flat buffers in Arrow's layout. It imports neither numpy nor pyarrow."""
+"""A worker's job: analyse snippets into flat buffers. It imports neither numpy nor pyarrow, so workers start fast."""
 
 import gc
-from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from operator import attrgetter
+from struct import Struct, pack
 
-from clonegraph.source.analysis import Analysis, analyse, key
+from clonegraph.source.analysis import SEPARATOR, Analysis, analyse, key
 from clonegraph.source.columns import KEY_COLUMNS, LIST_COLUMNS, STRUCTURE_COLUMNS
 from clonegraph.source.limits import LimitError
 from clonegraph.source.syntax import to_bytes
@@ -14,26 +15,22 @@ from clonegraph.source.syntax import to_bytes
 
 @dataclass
 class Batch:
-    text: bytearray  # all tokens, end to end
-    token_offsets: array  # into `text`
-    lists: dict[str, tuple[array, array]]  # column -> row offsets, values
-    keys: dict[str, array]
+    text: bytes  # every token, each followed by SEPARATOR
+    lists: dict[str, tuple[bytes, bytes]]  # column -> row offsets and values, as int32
+    keys: dict[str, bytes]  # as int64
     problems: list[str | None]
 
 
 def analyse_batch(codes: Sequence[str], languages: Sequence[str], structure: bool) -> Batch:
-    names = LIST_COLUMNS + (STRUCTURE_COLUMNS if structure else ())
-    lists = {name: (array("i", [0]), array("i")) for name in names}
-    batch = Batch(bytearray(), array("i", [0]), lists, {name: array("q") for name in KEY_COLUMNS}, [])
     collecting = gc.isenabled()
     gc.disable()  # nothing here makes cycles, and collecting among so many small objects is slow
     try:
-        for code, language in zip(codes, languages, strict=True):
-            _append(batch, _analyse_or_record(code, language, structure))
+        return _flatten(
+            [_analyse_or_record(*snippet, structure) for snippet in zip(codes, languages, strict=True)], structure
+        )
     finally:
         if collecting:
             gc.enable()
-    return batch
 
 
 def _analyse_or_record(code: str, language: str, structure: bool) -> Analysis:
@@ -45,12 +42,18 @@ def _analyse_or_record(code: str, language: str, structure: bool) -> Analysis:
         return Analysis(problem=error.cause, copy_key=text_key, renamed_key=text_key)
 
 
-def _append(batch: Batch, analysis: Analysis) -> None:
-    batch.token_offsets.fromlist(list(accumulate(map(len, analysis.texts), initial=batch.token_offsets.pop())))
-    batch.text += b"".join(analysis.texts)
-    for name, (offsets, values) in batch.lists.items():
-        values.fromlist(getattr(analysis, name) if name in LIST_COLUMNS else analysis.structure.get(name, []))
-        offsets.append(len(values))
-    for name, keys in batch.keys.items():
-        keys.append(getattr(analysis, name))
-    batch.problems.append(analysis.problem)
+def _flatten(rows: list[Analysis], structure: bool) -> Batch:
+    lists = {name: _int32_lists(list(map(attrgetter(name), rows))) for name in LIST_COLUMNS}
+    if structure:
+        lists |= {name: _int32_lists([row.structure.get(name, []) for row in rows]) for name in STRUCTURE_COLUMNS}
+    return Batch(
+        b"".join([row.text + SEPARATOR for row in rows if row.text]),
+        lists,
+        {name: pack(f"{len(rows)}q", *map(attrgetter(name), rows)) for name in KEY_COLUMNS},
+        [row.problem for row in rows],
+    )
+
+
+def _int32_lists(rows: list[list[int]]) -> tuple[bytes, bytes]:
+    offsets = pack(f"{len(rows) + 1}i", *accumulate(map(len, rows), initial=0))
+    return offsets, b"".join([Struct(f"{len(row)}i").pack(*row) for row in rows])

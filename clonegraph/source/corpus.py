@@ -1,16 +1,17 @@
 """Analyse many snippets, in parallel when that pays, into the table that every later stage reads."""
 
-from array import array
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+import numpy as np
 import pyarrow as pa
 
+from clonegraph.source.analysis import SEPARATOR
 from clonegraph.source.batch import Batch, analyse_batch
 from clonegraph.source.columns import PROBLEM, TOKENS
 from clonegraph.source.languages import resolve_language
 
-BATCH_CHARACTERS = 150_000
+BATCH_CHARACTERS = 60_000
 WORKER_CHARACTERS = 500_000  # less than this does not repay starting a process
 
 
@@ -25,16 +26,16 @@ def analyse_all(
     jobs = [(codes[start:end], languages[start:end], structure) for start, end in pairwise(_cuts(codes))]
     useful_workers = sum(map(len, codes)) // WORKER_CHARACTERS
     if useful_workers < 2:
-        batches = [analyse_batch(*job) for job in jobs]
+        batches = [_to_arrow(analyse_batch(*job)) for job in jobs]
     else:
         from tqdm import tqdm
 
         batches = []
         with tqdm(total=len(codes), desc="parsing", unit=" snippets", leave=False, disable=None) as bar:
             for batch in _run(jobs, workers, useful_workers):
-                batches.append(batch)
+                batches.append(_to_arrow(batch))
                 bar.update(len(batch.problems))
-    return pa.Table.from_batches([_to_arrow(batch) for batch in batches]).combine_chunks()
+    return pa.Table.from_batches(batches).combine_chunks()
 
 
 def _cuts(codes: Sequence[str]) -> list[int]:
@@ -64,16 +65,25 @@ def _run(jobs: list[tuple[list[str], list[str], bool]], workers: int | None, mos
 
 
 def _to_arrow(batch: Batch) -> pa.RecordBatch:
-    buffers = [None, pa.py_buffer(batch.token_offsets), pa.py_buffer(batch.text)]
-    tokens = pa.Array.from_buffers(pa.string(), len(batch.token_offsets) - 1, buffers)
-    columns = {TOKENS: pa.ListArray.from_arrays(_integers(batch.lists["starts"][0]), tokens)}
+    """Built from buffers alone: `pa.array` would import pandas, which takes longer than parsing a thousand files."""
+    columns = {TOKENS: pa.ListArray.from_arrays(_integers(batch.lists["starts"][0]), _strings(batch.text))}
     for name, (offsets, values) in batch.lists.items():
         columns[name] = pa.ListArray.from_arrays(_integers(offsets), _integers(values))
-    columns[PROBLEM] = pa.array(batch.problems, pa.string())
-    columns |= {name: _integers(keys) for name, keys in batch.keys.items()}
+    columns[PROBLEM] = _strings(b"".join((problem or "").encode() + SEPARATOR for problem in batch.problems))
+    columns |= {name: _integers(keys, pa.int64()) for name, keys in batch.keys.items()}
     return pa.record_batch(columns)
 
 
-def _integers(values: array) -> pa.Array:
-    kind = pa.int64() if values.itemsize == 8 else pa.int32()
-    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
+def _strings(joined: bytes) -> pa.Array:
+    """Split at each SEPARATOR. An empty string becomes null."""
+    text = np.frombuffer(joined, np.uint8)
+    is_separator = text == SEPARATOR[0]
+    ends = np.flatnonzero(is_separator)
+    offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
+    valid = np.packbits(np.diff(offsets) > 0, bitorder="little")
+    return pa.StringArray.from_buffers(len(ends), *map(pa.py_buffer, (offsets, text[~is_separator], valid)))
+
+
+def _integers(data: bytes, kind: pa.DataType | None = None) -> pa.Array:
+    kind = kind or pa.int32()
+    return pa.Array.from_buffers(kind, len(data) // kind.byte_width, [None, pa.py_buffer(data)])

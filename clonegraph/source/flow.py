@@ -1,18 +1,15 @@
 """Data flow: run a snippet's steps with a map from each name to the tokens that last defined it."""
 
-from clonegraph.source.limits import (
-    EDGES_PER_TOKEN,
-    FREE_EDGES,
-    MAX_DEFINITIONS,
-    MAX_NESTING,
-    THINNED_SOURCES,
-    LimitError,
-)
+from collections.abc import Sequence
+
+from clonegraph.source.limits import EDGES_PER_TOKEN, FREE_EDGES, MAX_NESTING, THINNED_SOURCES, LimitError
 from clonegraph.source.plan import CHOOSE, READ, WRITE, Steps
 from clonegraph.source.syntax import Syntax
 
-SHIFT = 32  # an edge is the one integer `to << SHIFT | from`, which is quick to deduplicate and sort
-Definitions = dict[bytes, tuple[int, ...]]
+Sources = Sequence[int]  # sorted tokens; shared by all who read them, so never changed in place
+Definitions = dict[bytes, Sources]  # () is the same as absent
+
+SHORT = 32  # lists up to this long cost no more than a constant for each token
 
 
 class _OverBudgetError(Exception):
@@ -23,39 +20,40 @@ class _Flow:
     def __init__(self, syntax: Syntax, thinned: bool) -> None:
         self.texts, self.values, self.literals = syntax.texts, syntax.values, syntax.literals
         self.thinned = thinned
-        self.budget = float("inf") if thinned else FREE_EDGES + EDGES_PER_TOKEN * syntax.count
-        self.edges: set[int] = set()
-        self.state: Definitions = {}  # () is the same as absent
+        self.budget = FREE_EDGES + EDGES_PER_TOKEN * syntax.count
+        self.spent = 0
+        self.sources: list[Sources] = [()] * syntax.count
+        self.state: Definitions = {}
 
     def run(self, steps: Steps, undo: Definitions, again: bool, nesting: int) -> None:
         """`undo` gets what each changed name was before, so a branch costs what it changes, not the whole map."""
         if nesting > MAX_NESTING:
             raise LimitError("too_deep", f"loops and branches nest deeper than the limit of {MAX_NESTING} levels")
-        texts, state, edges, budget = self.texts, self.state, self.edges, self.budget
+        texts, state, sources = self.texts, self.state, self.sources
         for step in steps:
             action = step[0]
             if action == READ:
                 for token in step[1]:
                     name = texts[token]
-                    sources = state.get(name)
-                    if sources:
-                        to = token << SHIFT
-                        for source in sources:
-                            edges.add(to | source)
-                        if len(sources) > EDGES_PER_TOKEN and len(edges) > budget:
-                            raise _OverBudgetError
+                    found = state.get(name)
+                    if found:
+                        earlier = sources[token]
+                        sources[token] = self.unite(earlier, found) if earlier and earlier != found else found
                     elif token not in self.literals:
-                        undo.setdefault(name, ())
+                        if name not in undo:
+                            undo[name] = ()
                         state[name] = (token,)
             elif action == WRITE:
                 _, targets, first, last = step
-                if len(edges) + len(targets) * (last - first) > budget:
-                    raise _OverBudgetError
-                origins = self.values[first : min(last, first + THINNED_SOURCES) if self.thinned else last]
+                if not again:
+                    if self.thinned:
+                        last = min(last, first + THINNED_SOURCES)
+                    elif last - first > SHORT:
+                        self.spend(last - first)
+                    found = self.values[first:last]
+                    for token in targets:
+                        sources[token] = found
                 for token in targets:
-                    to = token << SHIFT
-                    for source in origins:
-                        edges.add(to | source)
                     name = texts[token]
                     if name not in undo:
                         undo[name] = state.get(name, ())
@@ -71,32 +69,48 @@ class _Flow:
 
     def choose(self, branches: list[Steps], undo: Definitions, again: bool, nesting: int) -> None:
         state = self.state
-        outcomes: dict[bytes, list[tuple[int, ...]]] = {}
+        outcomes: dict[bytes, list[Sources]] = {}
         for branch in branches:
             if branch:
                 changed: Definitions = {}
                 self.run(branch, changed, again, nesting)
-                for name in changed:
-                    outcomes.setdefault(name, []).append(state[name])
-                state.update(changed)
+                for name, before in changed.items():
+                    if name in outcomes:
+                        outcomes[name].append(state[name])
+                    else:
+                        outcomes[name] = [state[name]]
+                    state[name] = before
         for name, results in outcomes.items():
             before = state[name]
-            undo.setdefault(name, before)
-            merged = set(before if len(results) < len(branches) else ()).union(*results)
-            if self.thinned:
-                state[name] = tuple(sorted(merged)[-THINNED_SOURCES:])
-                continue
-            state[name] = tuple(merged)
-            if len(merged) > MAX_DEFINITIONS:
-                raise _OverBudgetError
+            if name not in undo:
+                undo[name] = before
+            if before and len(results) < len(branches):
+                results.append(before)
+            state[name] = self.unite(*results) if len(results) > 1 else results[0]
+
+    def unite(self, first: Sources, *others: Sources) -> Sources:
+        united = tuple(sorted(set(first).union(*others)))
+        if self.thinned:
+            return united[-THINNED_SOURCES:]
+        if len(united) > SHORT:
+            self.spend(len(united))
+        return united
+
+    def spend(self, amount: int) -> None:
+        self.spent += amount
+        if self.spent > 4 * self.budget:
+            raise _OverBudgetError
 
 
-def data_flow(syntax: Syntax, steps: Steps) -> tuple[list[int], bool]:
-    """The sorted edges, and whether the graph had to be thinned to stay in proportion to the code."""
+def data_flow(syntax: Syntax, steps: Steps) -> tuple[list[Sources], bool]:
+    """Each token's sources, and whether they had to be thinned for the graph to stay in proportion to the code."""
+    flow = _Flow(syntax, thinned=False)
     try:
-        flow = _Flow(syntax, thinned=False)
         flow.run(steps, {}, False, 0)
+        if sum(map(len, flow.sources)) <= flow.budget:
+            return flow.sources, False
     except _OverBudgetError:
-        flow = _Flow(syntax, thinned=True)
-        flow.run(steps, {}, False, 0)
-    return sorted(flow.edges), flow.thinned
+        pass
+    flow = _Flow(syntax, thinned=True)
+    flow.run(steps, {}, False, 0)
+    return flow.sources, True

@@ -9,7 +9,6 @@ MAX_NESTING = 200  # loops and branches inside one another
 # An exact graph can be quadratic (`a1, ..., an = f(b1, ..., bn)`). Past this budget each token keeps a few sources.
 FREE_EDGES = 50_000
 EDGES_PER_TOKEN = 8
-MAX_DEFINITIONS = 1_000  # of one name that reach one point
 THINNED_SOURCES = 4
 
 

@@ -33,13 +33,13 @@ class Names:
         syntax, grammar, texts = self.syntax, self.syntax.grammar, self.texts
         starts, count = syntax.starts, syntax.count
         embedded = {starts[token]: token for token in range(count, len(starts))}
-        builtins = words(syntax.table.builtins)
+        builtins, definitions = words(syntax.table.builtins), self.definitions
         file = (0, len(syntax.source) + 1, False)
         scopes = [file]  # (start, end, is a class)
         for node in syntax.noted:
             kind = node.kind_id
             roles = grammar.roles.get(kind)
-            if roles is None and kind not in grammar.scopes:
+            if roles is None:
                 continue
             start = node.start_byte
             while not scopes[-1][0] <= start < scopes[-1][1]:
@@ -47,19 +47,25 @@ class Names:
             outer = scopes[-1]
             if kind in grammar.scopes:
                 scopes.append((start, node.end_byte, kind in grammar.classes))
-            for role, select in roles or ():
+            for role, select in roles:
                 scope = outer if role in (FUNCTION, CLASS) else scopes[-1]
                 for leaf in grammar.bound(select(node)):
                     offset = leaf.start_byte
-                    token = embedded.get(offset) or bisect_left(starts, offset, 0, count)
-                    if token == len(starts) or starts[token] != offset:
+                    token = embedded[offset] if offset in embedded else bisect_left(starts, offset, 0, count)
+                    if token == len(starts) or starts[token] != offset or leaf.is_missing:
                         continue
-                    if self._define(token, role, in_class=scope[2]) and texts[token] in builtins:
-                        self.shadows.setdefault(texts[token], []).append(scope[:2] if scope is not file else (0, 0))
+                    name = texts[token]
+                    simple = role == VARIABLE and not scope[2] and texts[token - 1] not in self.accessors
+                    if simple and name not in builtins and not name.startswith(b"__"):
+                        definitions[token] = role
+                        self.plain.add(name)
+                    elif self._define(token, role, in_class=scope[2]) and name in builtins:
+                        ranges = self.shadows.setdefault(name, [])
+                        ranges.append(scope[:2] if scope is not file else (0, 0))
                         if scope is file:
                             # Until this definition has run, as in `sum = sum(a)`, the name is still the builtin.
                             value = node.child_by_field_name("right") if role == VARIABLE else None
-                            self.shadows[texts[token]].append((value.end_byte if value else offset, file[1]))
+                            ranges.append((value.end_byte if value else offset, file[1]))
         for name, ranges in self.shadows.items():
             if (0, 0) in ranges:  # functions run later, wherever they stand
                 ranges += [node.byte_range for node in syntax.noted if node.kind_id in grammar.functions]

@@ -46,8 +46,9 @@ def draw(code: str, analysis: Analysis, title: str) -> str:
         f'<rect class="node" x="{x - 1:.1f}" y="{y - 15}" width="{size + 2:.1f}" height="21" rx="4"/>'
         for x, y, size in boxes.values()
     ]
+    tokens = analysis.tokens
     for to, source in analysis.edges:
-        kind = "use" if analysis.texts[to] == analysis.texts[source] else "computed"
+        kind = "use" if tokens[to] == tokens[source] else "computed"
         parts.append(f'<path class="edge {kind}" d="{_arrow(boxes[source], boxes[to])}"/>')
     for row, text in enumerate(shown):
         y = TOP + ROW * row

@@ -81,11 +81,21 @@ class Planner:
         if not targets:
             self.span(node.start_byte, node.end_byte, inside, steps)
             return
+        # Half of all constructs are plain assignments, so `extent` and `span` are written out for them.
+        offsets, first, last = self.offsets, 0, 0
         if values:
-            self.span(values[0].start_byte, values[-1].end_byte, inside, steps)
-        for target, value in self.pairs(targets, values):
-            first, last = self.extent(target)
-            steps.append((WRITE, self.values[first:last], *self.extent(value)))
+            start, end = values[0].start_byte, values[-1].end_byte
+            first, last = bisect_left(offsets, start), bisect_left(offsets, end)
+            if self.node_starts[inside] < end:
+                self.span(start, end, inside, steps)
+            else:
+                steps.append((READ, self.values[first:last]))
+            if len(values) > 1 or values[0].kind_id in self.grammar.lists:
+                for target, value in self.pairs(targets, values):
+                    steps.append((WRITE, self.values[slice(*self.extent(target))], *self.extent(value)))
+                return
+        written = self.values[bisect_left(offsets, targets[0].start_byte) : bisect_left(offsets, targets[-1].end_byte)]
+        steps.append((WRITE, written, first, last))
 
     def declare(self, rule: Declare, node: Node, inside: int, steps: Steps, end: int | None = None) -> None:
         targets = selector(rule.target)(node)
@@ -114,7 +124,7 @@ class Planner:
             self.span(node.start_byte, node.end_byte, inside, steps)
 
     def branch(self, rule: Branch, node: Node, inside: int, steps: Steps) -> None:
-        others = selector(":" + rule.others)(node)
+        others = selector(rule.others)(node)
         cuts = [self.lead(rule.before, node, inside, steps), *[other.start_byte for other in others], node.end_byte]
         branches = [self.span(cuts[i], cuts[i + 1], inside, []) for i in range(len(others) + 1)]
         if not others or others[-1].type not in rule.otherwise.split():

@@ -40,7 +40,7 @@ class Update:
 
 @dataclass(frozen=True, slots=True)
 class Branch:
-    """An `if`. Each child of a kind in `others` starts a branch; with no `otherwise` child, all may be skipped."""
+    """An `if`. Each of `others` starts a branch. All may be skipped, unless the last is of a kind in `otherwise`."""
 
     others: str
     otherwise: str = ""
@@ -148,7 +148,7 @@ def selector(path: str) -> Callable[["Node"], list["Node"]]:
     if path == "*":
         return attrgetter("named_children")
     if path.startswith(":"):
-        kinds = path[1:].split()
+        kinds = frozenset(path[1:].split())
         return lambda node: [child for child in node.children if child.type in kinds]
     if path.lstrip("-").isdigit():
         index = int(path)

@@ -1,7 +1,7 @@
 """Parse a snippet, and walk its tree once for the tokens and for the nodes that the language's table names."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
 from typing import TypeVar
@@ -60,6 +60,7 @@ class Grammar:
         self.functions = set(self.by_id(table.functions))
         self.classes = set(self.by_id(table.classes))
         self.scopes = self.ids(table.scopes) | self.functions | self.classes
+        self.roles |= {kind: [] for kind in self.scopes - self.roles.keys()}
         self.lists = self.ids(table.lists)
         self.indented = self.ids(table.indented)
         self.interpolations = self.ids(table.interpolations)
@@ -68,7 +69,7 @@ class Grammar:
 
         self.careful_actions = [PLAIN] * KINDS
         for action, kinds in (
-            (NOTED, {*self.flow, *self.roles, *self.scopes, *self.indented}),
+            (NOTED, {*self.flow, *self.roles, *self.indented}),
             (STATEMENT, self.ids(table.docstrings)),
             (ATOM, self.ids(table.atoms)),
             (UNPARSED, self.ids(table.unparsed)),
@@ -81,7 +82,7 @@ class Grammar:
         for kind, name in self.kinds.items():
             if kind in self.identifiers and self.actions[kind] == PLAIN and name == "identifier":
                 self.actions[kind] = IDENTIFIER
-            elif kind not in self.named and re.fullmatch(r"[^\w\s\0\"'`]+", name):
+            elif kind not in self.named and re.fullmatch(r"[^\s\0\"'`]+", name):
                 self.actions[kind] = PUNCTUATION
 
     def ids(self, names: str) -> set[int]:
@@ -91,9 +92,11 @@ class Grammar:
     def by_id(self, mapping: Mapping[str, T]) -> dict[int, T]:
         return {kind: value for names, value in mapping.items() for kind in self.ids(names)}
 
-    def bound(self, patterns: Iterable[Node]) -> list[Node]:
+    def bound(self, patterns: list[Node]) -> list[Node]:
         """The names that these patterns bind, in source order."""
-        found, pending = [], list(patterns)[::-1]
+        if len(patterns) == 1 and patterns[0].kind_id in self.names:
+            return patterns
+        found, pending = [], patterns[::-1]
         while pending:
             node = pending.pop()
             inside = self.patterns.get(node.kind_id)

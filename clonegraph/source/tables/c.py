@@ -14,7 +14,7 @@ C = Language(
         "declaration": Declare("declarator"),
         "preproc_def enumerator": Declare("name", "value"),
         "update_expression": Update(),
-        "if_statement": Branch("else_clause", otherwise="else_clause", before="condition/initializer"),
+        "if_statement": Branch(":else_clause", otherwise="else_clause", before="condition/initializer"),
         "switch_statement": Cases("body/:case_statement", default="body/*/:default"),
         "for_statement": Loop(before="initializer"),
         "while_statement do_statement": Loop(),

@@ -19,7 +19,7 @@ CSHARP = Language(
         "from_clause let_clause": Declare("name|:identifier", "-1"),
         "is_pattern_expression": Declare("pattern/name", "expression"),
         "postfix_unary_expression prefix_unary_expression": Update(when=":++ --"),
-        "if_statement": Branch("else", otherwise="else"),
+        "if_statement": Branch(":else", otherwise="else"),
         "switch_statement": Cases(
             "body/:switch_section", default="body/*/:default", subject="value", captures="*/name"
         ),

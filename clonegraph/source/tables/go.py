@@ -12,7 +12,7 @@ GO = Language(
         "assignment_statement short_var_declaration range_clause receive_statement": Assign("left", "right"),
         "var_spec const_spec": Declare("name", "value"),
         "inc_statement dec_statement": Update(),
-        "if_statement": Branch("else", otherwise="else", before="initializer"),
+        "if_statement": Branch(":else", otherwise="else", before="initializer"),
         "expression_switch_statement select_statement": Cases(
             ":expression_case communication_case default_case", default=":default_case"
         ),

@@ -15,7 +15,7 @@ JAVA = Language(
         "instanceof_expression": Declare("name", "left"),
         "update_expression": Update(),
         # As in GraphCodeBERT's graphs, the state from before an `if` outlives it even when there is an `else`.
-        "if_statement": Branch("else if_statement"),
+        "if_statement": Branch(":else if_statement"),
         "switch_block": Cases(":switch_block_statement_group switch_rule", default="*/:switch_label/:default"),
         "try_statement try_with_resources_statement": Cases(":catch_clause"),
         # There too, a `for` that declares nothing is walked once.

@@ -18,7 +18,7 @@ JAVASCRIPT = Language(
         "assignment_pattern object_assignment_pattern": Declare("left", "right"),
         "field_definition": Declare("property", "value"),
         "update_expression": Update(),
-        "if_statement": Branch("else_clause", otherwise="else_clause"),
+        "if_statement": Branch(":else_clause", otherwise="else_clause"),
         "switch_statement": Cases("body/:switch_case switch_default", default="body/:switch_default"),
         "try_statement": Cases("handler"),
         "for_statement": Loop(before="initializer"),
@@ -63,5 +63,5 @@ JAVASCRIPT = Language(
     hooks="constructor toString valueOf toJSON then render",
     builtins="console document process require window",
     library_members="""add clear concat data delete entries filter find forEach get has includes indexOf join keys
-        length log map max min name next pop push reduce replace reverse set shift size slice sort split value values""",
+        length log map max min name next pop push reduce replace reverse set shift size slice sort split value""",
 )

@@ -17,7 +17,7 @@ PHP = Language(
         "static_variable_declaration": Declare("name", "value"),
         "const_element": Declare("0", "-1"),
         "update_expression": Update(),
-        "if_statement": Branch("else_if_clause else_clause", otherwise="else_clause"),
+        "if_statement": Branch(":else_if_clause else_clause", otherwise="else_clause"),
         "switch_statement": Cases("body/:case_statement default_statement", default="body/:default_statement"),
         "match_expression": Cases("body/:match_conditional_expression match_default_expression", default="."),
         "try_statement": Cases(":catch_clause"),

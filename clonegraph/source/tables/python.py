@@ -18,7 +18,7 @@ PYTHON = Language(
         "for_in_clause": Assign("left", "-1"),
         "default_parameter typed_default_parameter named_expression": Assign("name", "value"),
         "as_pattern": Declare("alias|-1", "0"),
-        "if_statement": Branch("elif_clause else_clause", otherwise="else_clause"),
+        "if_statement": Branch(":elif_clause else_clause", otherwise="else_clause"),
         "match_statement": Cases(
             "body/:case_clause", default="body/*/:case_pattern/:_", subject="subject", captures=":case_pattern"
         ),

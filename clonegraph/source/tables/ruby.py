@@ -14,7 +14,7 @@ RUBY = Language(
     flow={
         "assignment operator_assignment": Assign("left", "right"),
         "optional_parameter keyword_parameter": Assign("name", "value"),
-        "if unless elsif": Branch("elsif else", otherwise="elsif else"),
+        "if unless elsif": Branch(":elsif else", otherwise="elsif else"),
         "if_modifier unless_modifier": Cases("body", subject="condition"),
         "case": Cases(":when else", default=":else"),
         "case_match": Cases(":in_clause else", default=":else", subject="value", captures="pattern"),
