@@ -42,7 +42,7 @@ def parse_flags(argv: Arguments) -> argparse.Namespace:
     add("--code_column", metavar="A,B", help="those two columns, if they are not called code1 and code2 or the like")
     add("--language", help="for cells (default: python) and for named files whose ending does not tell")
     add("--by", choices=["file", "function"], help="what a search compares (default: file)")
-    add("--min_tokens", type=int, metavar="N", help="search nothing shorter (default: 50 for functions, else 0)")
+    add("--min_tokens", type=int, metavar="N", help="search nothing shorter (default: 40 for function bodies, else 0)")
     add(
         "--starter",
         type=Path,

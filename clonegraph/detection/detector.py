@@ -7,20 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from clonegraph.cli import say
+from clonegraph.detection.encoding import build_index, searchable
 from clonegraph.detection.files import Skipped, Snippet, read_file, read_files
 from clonegraph.detection.index import Index, UnreadableIndex, is_index
 from clonegraph.detection.matches import Match, judge, similarities
 from clonegraph.detection.search import Findings, Measure, Search
-from clonegraph.detection.snippets import (
-    MIN_TOKENS,
-    Profile,
-    Scope,
-    Unit,
-    key_of,
-    read_starter,
-    split_functions,
-    tokenise,
-)
+from clonegraph.detection.snippets import MIN_TOKENS, Scope, Unit, read_starter, split_functions
 from clonegraph.errors import InputError
 from clonegraph.scoring.runs import find_run
 from clonegraph.scoring.scorer import Scorer
@@ -28,8 +20,6 @@ from clonegraph.source.languages import resolve_language
 
 Code = str | Path | Snippet  # a str is the code itself, and a Path is a file
 Place = str | Path | Index  # a file, a folder, a zip or an index
-
-SNIPPETS_AT_ONCE = 4096
 
 
 class Detector:
@@ -68,10 +58,10 @@ class Detector:
             return []
         sides = [_snippet(side, language) for pair in pairs for side in pair]
         row_of = {snippet: row for row, snippet in enumerate(dict.fromkeys(sides))}
-        index = self._encode(list(row_of), Scope(starter=read_starter(starter, language)))
+        index = build_index(self.scorer, list(row_of), Scope(starter=read_starter(starter, language)))
         rows = np.array([row_of[side] for side in sides]).reshape(-1, 2)
         calibration = self.scorer.run.calibration
-        scores = calibration.probability(similarities(self.scorer, index, index, rows)).tolist()
+        scores = calibration.probability(similarities(self.scorer, index, index, rows))
         return judge(index, index, rows, scores, calibration.threshold if threshold is None else threshold)
 
     def index(
@@ -136,61 +126,10 @@ class Detector:
         snippets = read_files(path, skipped, language)
         if scope.by == "function":
             snippets = split_functions(snippets, skipped)
-        index = self._encode(snippets, scope, previous, skipped)
+        index = searchable(build_index(self.scorer, snippets, scope, previous), skipped)
         if not len(index):
             raise InputError(f"found nothing to compare in {path}: skipped {skipped}")
         return index
-
-    def _encode(
-        self, snippets: list[Snippet], scope: Scope, previous: Index | None = None, skipped: Skipped | None = None
-    ) -> Index:
-        """Given `skipped`, what cannot be judged is counted there and left out; else it stays, with a zero vector."""
-        keys = [key_of(snippet) for snippet in snippets]
-        profiles = {profile.key: profile for profile in previous.profiles} if previous else {}
-        vectors = dict(zip([p.key for p in previous.profiles], previous.vectors, strict=True)) if previous else {}
-        # Sorted, so that the order of the input cannot change the batches, and with them a score's last bits.
-        distinct = sorted({key: each for key, each in zip(keys, snippets, strict=True) if key not in profiles}.items())
-        for start in range(0, len(distinct), SNIPPETS_AT_ONCE):
-            if len(distinct) > SNIPPETS_AT_ONCE // 8:
-                say(f"Encoding: {start:,} of {len(distinct):,} snippets done")
-            self._encode_new([each for _, each in distinct[start : start + SNIPPETS_AT_ONCE]], scope, profiles, vectors)
-        if previous:
-            say(f"Encoded {len(vectors) - len({p.key for p in previous.profiles}):,} new or changed snippets")
-
-        kept = []
-        for snippet, key in zip(snippets, keys, strict=True):
-            if skipped is not None and (reason := _left_out(profiles[key], scope)):
-                skipped[reason].append(str(snippet) if snippet.name else snippet.path)
-            else:
-                kept.append((snippet, key))
-        width = len(next(iter(vectors.values()))) if vectors else self.encode("").shape[1]
-        matrix = np.zeros((len(kept), width), np.float32)
-        last_use = {key: row for row, (_, key) in enumerate(kept)}
-        for row, (_, key) in enumerate(kept):
-            matrix[row] = vectors.pop(key, 0) if last_use[key] == row else vectors.get(key, 0)
-        model = self.scorer.run.fingerprint
-        return Index([s for s, _ in kept], [profiles[k] for _, k in kept], matrix, scope, model, skipped or Skipped())
-
-    def _encode_new(
-        self, snippets: list[Snippet], scope: Scope, profiles: dict[bytes, Profile], vectors: dict[bytes, np.ndarray]
-    ) -> None:
-        parsed = self.scorer.parse([each.code for each in snippets], [each.language for each in snippets])
-        rows, keys, own_codes = [], [], []
-        for row, text in enumerate(tokenise(snippets, scope.starter, parsed)):
-            profile = text.profile()
-            profiles[profile.key] = profile
-            if not _left_out(profile, scope):
-                rows.append(row)
-                keys.append(profile.key)
-                own_codes.append(text.own_code() if scope.starter else "")
-        if rows:
-            languages = [snippets[row].language for row in rows]
-            parsed = self.scorer.parse(own_codes, languages) if scope.starter else parsed.take(rows)
-            vectors.update(zip(keys, self.scorer.embed(parsed), strict=True))
-
-
-def _left_out(profile: Profile, scope: Scope) -> str | None:
-    return profile.problem or (f"under {scope.min_tokens} tokens" if profile.tokens < scope.min_tokens else None)
 
 
 def _scope(stored: Scope | None, by: Unit | None, min_tokens: int | None, starter: tuple[int, ...]) -> Scope:

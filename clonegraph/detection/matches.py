@@ -1,6 +1,5 @@
 """The verdict on a pair, which is the same whichever way the pair was found."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +31,7 @@ class Match:
     overlap: float | None
     """How much of their wording they share, from 0 to 1, whatever their variables are called."""
     tokens: int
-    """The size of the smaller one, starter code aside."""
+    """The size of the smaller one, starter code and a function's parameters aside."""
 
     @property
     def copy(self) -> bool:
@@ -54,10 +53,10 @@ def similarities(scorer: Scorer, left: Index, right: Index, pairs: np.ndarray) -
     return result
 
 
-def judge(left: Index, right: Index, pairs: np.ndarray, scores: Sequence[float], threshold: float) -> list[Match]:
+def judge(left: Index, right: Index, pairs: np.ndarray, scores: np.ndarray, threshold: float) -> list[Match]:
     return [
         _judge(left.snippets[i], right.snippets[j], left.profiles[i], right.profiles[j], float(score), threshold)
-        for (i, j), score in zip(pairs.tolist(), scores, strict=True)
+        for i, j, score in zip(pairs[:, 0], pairs[:, 1], scores, strict=True)
     ]
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -39,6 +40,13 @@ def figure(value: float | None, digits: int = 3) -> str:
     return "-" if value is None else f"{value:.{digits}f}"
 
 
+def common_folder(findings: Findings) -> str:
+    """What every path in the results starts with, up to a slash. People are told it once."""
+    paths = {snippet.path for match in findings.matches for snippet in (match.a, match.b)}
+    folder, slash, _ = os.path.commonprefix(list(paths)).rpartition("/")  # noqa: RUF071
+    return folder + slash
+
+
 def describe_pair(match: Match, threshold: float) -> str:
     lines = [f"A        {match.a.path}", f"B        {match.b.path}"]
     lines.append(
@@ -60,22 +68,30 @@ def describe_rows(matches: Sequence[Match]) -> str:
 
 
 def summary(findings: Findings) -> str:
-    """What was searched and what was found, in two sentences."""
+    """What was searched and what was found, in a few sentences."""
     copies = sum(match.copy for match in findings.matches)
     rate = findings.false_positive_rate
     return (
         f"Searched {findings.searched:,} {findings.scope.by}s. Pairs found: {copies:,} exact or renamed copies, and "
         f"{len(findings.matches) - copies:,} more with {findings.rank_by} of at least {findings.threshold:.4g}"
         + ("." if rate is None else f" (set for {rate * 100:.2g}% false positives on the run's validation data).")
+        + (f" Paths are under {folder}" if (folder := common_folder(findings)) else "")
     )
 
 
 def describe_findings(findings: Findings, top: int) -> str:
-    parts = [summary(findings)]
-    if findings.skipped:
-        parts[0] += printable(f" Skipped: {findings.skipped}.")
+    folder = common_folder(findings)
+
+    def place(snippet: Snippet) -> str:
+        return str(snippet).removeprefix(folder)
+
+    parts = [printable(summary(findings))]
+    for reason, names in sorted(findings.skipped.items()):
+        parts[0] += "\n" + printable(f"Skipped {len(names):,}: {reason}, such as {names[0].removeprefix(folder)}")
     if shown := findings.highlights(top):
-        rows = [(m.verdict, figure(m.score), figure(m.overlap, 2), str(m.tokens), str(m.a), str(m.b)) for m in shown]
+        rows = [
+            (m.verdict, figure(m.score), figure(m.overlap, 2), str(m.tokens), place(m.a), place(m.b)) for m in shown
+        ]
         parts.append(_aligned([("verdict", "score", "overlap", "tokens", "A", "B"), *rows]))
     if len(shown) < len(findings.matches):
         parts.append(f"These are {len(shown)} of {len(findings.matches):,} pairs; --output FILE.csv saves them all.")
@@ -83,7 +99,7 @@ def describe_findings(findings: Findings, top: int) -> str:
         lines = [f"Clusters of three or more: {len(large):,}"]
         for cluster in large[: math.ceil(top / CLUSTER_MEMBERS_SHOWN)]:
             rest = len(cluster) - CLUSTER_MEMBERS_SHOWN
-            names = [*map(str, cluster[:CLUSTER_MEMBERS_SHOWN]), *([f"and {rest:,} more"] if rest > 0 else [])]
+            names = [*map(place, cluster[:CLUSTER_MEMBERS_SHOWN]), *([f"and {rest:,} more"] if rest > 0 else [])]
             lines += [printable(f"  {' ' if at else '-'} {name}") for at, name in enumerate(names)]
         parts.append("\n".join(lines))
     if findings.rank_by == "overlap" and shown:

@@ -9,11 +9,11 @@ import numpy as np
 from clonegraph import pages, storage
 from clonegraph.detection import overlap
 from clonegraph.detection.matches import Match
-from clonegraph.detection.output import figure, summary
+from clonegraph.detection.output import common_folder, figure, summary
 from clonegraph.detection.search import Findings
 from clonegraph.detection.snippets import Tokenised, tokenise
 
-MARKED_RUN = 8  # the fewest tokens in a row that are marked as matching
+MARKED_RUN = 12  # the fewest tokens in a row that are marked as matching
 MAX_BYTES_SHOWN = 100_000
 NAMES_LISTED = 200
 PLAIN, MATCHING, STARTER = range(3)
@@ -32,6 +32,7 @@ def write_page(path: Path, matches: Sequence[Match], starter: Sequence[int], fin
         pairs=pairs,
         findings=findings,
         summary=summary(findings) if findings else "",
+        folder=common_folder(findings) if findings else "",
         has_starter=bool(starter),
         figure=figure,
         run_length=MARKED_RUN,

@@ -1,8 +1,9 @@
 """Find the closest pairs among many snippets, a block of rows at a time, and gather them into clusters."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -63,15 +64,15 @@ class Search:
 
     def run(self) -> Findings:
         left, right = self.left, self.right
-        pairs = np.unique(np.array([*self._copies(), *self._neighbours()], np.int64).reshape(-1, 2), axis=0)
+        pairs = np.unique(np.fromiter(chain(self._copies(), self._neighbours()), np.dtype((np.int64, 2))), axis=0)
         similarity = similarities(self.scorer, left, right, pairs)
         same_from = self.threshold if self.rank_by == "score" else self.calibration.search_threshold
-        matches = judge(left, right, pairs, self.calibration.probability(similarity).tolist(), same_from)
+        matches = judge(left, right, pairs, self.calibration.probability(similarity), same_from)
 
         # Copies first, the largest on top. The others go by similarity, since probabilities level off at 1.
+        copies, sizes = np.array([m.copy for m in matches], bool), np.array([m.tokens for m in matches])
         measure = similarity if self.rank_by == "score" else np.array([match.overlap for match in matches])
-        ranks = [(not m.copy, -m.tokens if m.copy else -measure[at], -m.tokens) for at, m in enumerate(matches)]
-        order = sorted(range(len(matches)), key=ranks.__getitem__)
+        order = np.lexsort((-sizes, -np.where(copies, np.inf, measure)))
 
         skipped = Skipped()
         for index in [left] if self.within else [left, right]:
@@ -79,7 +80,7 @@ class Search:
                 skipped[reason] += names
         return Findings(
             matches=[matches[at] for at in order],
-            clusters=self._clusters(pairs[order], [matches[at].copy for at in order]),
+            clusters=self._clusters(pairs[order], copies[order]),
             searched=len(left) if self.within else len(left) + len(right),
             skipped=skipped,
             scope=left.scope,
@@ -139,21 +140,24 @@ class Search:
         namesakes = self.right.rows_by_name.get((snippet.origin, snippet.name), [])
         return [each for each in namesakes if self.right.snippets[each].first_line == snippet.first_line] or namesakes
 
-    def _clusters(self, pairs: np.ndarray, copies: list[bool]) -> list[list[Snippet]]:
+    def _clusters(self, pairs: np.ndarray, copies: np.ndarray) -> list[list[Snippet]]:
         """Grow each cluster along the matches, taking only what matches its first member: chains would join all."""
-        offset = 0 if self.within else len(self.left)
-        links: dict[int, list[tuple[int, bool]]] = defaultdict(list)
-        for (i, j), copy in zip(pairs.tolist(), copies, strict=True):
-            links[i].append((j + offset, copy))
-            links[j + offset].append((i, copy))
+        ends = (pairs + np.array([0, 0 if self.within else len(self.left)])).ravel()  # a pair's two are side by side
+        by_node = np.argsort(ends, kind="stable")
+        starts = np.searchsorted(ends[by_node], np.arange(len(self.left) + len(self.right) + 1)).tolist()
+        firsts = np.unique(ends, return_index=True)[1]
+
+        def links(node: int) -> Iterator[tuple[int, bool]]:
+            at = by_node[starts[node] : starts[node + 1]]
+            return zip(ends[at ^ 1].tolist(), copies[at // 2].tolist(), strict=True)
 
         clusters: list[list[Snippet]] = []
         taken: set[int] = set()
-        for first in (node for node in links if node not in taken):
+        for first in (node for node in ends[np.sort(firsts)].tolist() if node not in taken):
             members, tried = [first], set()
             taken.add(first)
             for member in members:  # grows as we go
-                free = [(node, copy) for node, copy in links[member] if node not in taken]
+                free = [(node, copy) for node, copy in links(member) if node not in taken]
                 sure = [node for node, copy in free if copy or member == first]
                 doubtful = [node for node, copy in free if not (copy or member == first or node in tried)]
                 joining = sure + self._matching(first, doubtful)

@@ -18,7 +18,7 @@ from clonegraph.source.limits import LimitError
 
 Unit = Literal["file", "function"]
 
-MIN_TOKENS = {"file": 0, "function": 50}  # shorter functions are accessors and stubs, which all look alike
+MIN_TOKENS = {"file": 0, "function": 40}  # shorter bodies are accessors and stubs, which all look alike
 STARTER_RUN = 10  # tokens in a row that must equal the starter's; shorter runs are idioms that anyone writes
 ONLY_STARTER = "only starter code"
 
@@ -94,8 +94,19 @@ class Tokenised:
             if why_not_a_program(own_tokens, line_breaks[self.own].tolist(), None):
                 problem = ONLY_STARTER
         signature = overlap.signature(self.ids, self.own)
-        size = 0 if problem == ONLY_STARTER else int(self.own.sum())
+        size = 0 if problem == ONLY_STARTER else int(self.own[self._body_start() :].sum())
         return Profile(key_of(self.snippet), size, row["copy_key"], row["renamed_key"], signature, problem)
+
+    def _body_start(self) -> int:
+        """A function is measured from the end of its parameters: a long list of them can head a stub."""
+        tokens, depth = self.row["tokens"], 0
+        for at, token in enumerate(tokens if self.snippet.name else ()):
+            depth += (token == "(") - (token == ")")
+            if token == ")" and depth == 0:
+                return at + 1
+            if depth == 0 and (token in ("{", "=>") or self.first_lines[at] > self.first_lines[0]):
+                break  # it has no list of parameters
+        return 0
 
     def own_code(self) -> str:
         """The code without the lines that hold starter code alone: this is what the model reads."""
