@@ -87,21 +87,16 @@ def main(argv: Arguments) -> None:
         print("Two files, cold start:", timed(lambda: subprocess.run(cold, check=True, capture_output=True), 3))
 
         sample, saved = detector.index(scratch), Path(scratch, "index")
+        index, pairs = stand_in_index(sample, flags.search_size), []
+        cost = timed(lambda: pairs.append(len(detector.search(index).matches)), 1)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        print(f"Search {len(index):,} vectors of {index.vectors.shape[1]:,} against each other:", cost)
+        print(f"Peak memory so far, with the model and {pairs[0]:,} pairs: {peak / 1e9:.2f} GB")
+
         stand_in_index(sample, flags.index_size).save(saved)
-        print(
-            f"Load an index of {flags.index_size:,} x {sample.vectors.shape[1]:,}:", timed(lambda: Index.load(saved), 1)
-        )
+        print(f"Load an index of {flags.index_size:,}:", timed(lambda: Index.load(saved), 1))
         index, queries = Index.load(saved), iter(files)
         print("Read, encode and look up one file:", timed(lambda: detector.search(next(queries), index), REPEATS))
-        index = stand_in_index(sample, flags.search_size)
-
-    found: list[int] = []
-    print(
-        f"Search {len(index):,} against each other:",
-        timed(lambda: found.append(len(detector.search(index).matches)), 1),
-    )
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"Peak memory of this process, with the model and {found[0]:,} pairs: {peak / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":

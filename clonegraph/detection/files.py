@@ -19,6 +19,7 @@ from clonegraph.storage import digest
 
 MAX_FILE_BYTES = 2_000_000
 MAX_ZIP_ENTRIES = 200_000
+MAX_ZIP_DEPTH = 100
 MAX_ZIP_SOURCE_BYTES = 500_000_000
 ALWAYS_IGNORED = (".git/", ".hg/", ".svn/", ".venv/", "node_modules/", "__pycache__/", ".ipynb_checkpoints/")
 MACOS_LITTER = ("__MACOSX/", "._*")
@@ -106,42 +107,44 @@ def _read_folder(root: Path, skipped: Skipped) -> Iterator[Snippet]:
 def _read_zip(path: Path, skipped: Skipped) -> Iterator[Snippet]:
     try:
         with zipfile.ZipFile(path) as archive:
-            entries = {entry.filename.replace("\\", "/").lstrip("/"): entry for entry in archive.infolist()}
-            if len(entries) > MAX_ZIP_ENTRIES:
-                raise InputError(f"{path} has more than {MAX_ZIP_ENTRIES:,} entries; unpack it and name the folder")
-            room = MAX_ZIP_SOURCE_BYTES
+            entries = _zip_entries(path, archive, skipped)
 
             def read(name: str) -> bytes:
-                nonlocal room
                 if name not in entries:
                     raise FileNotFoundError(name)
-                with archive.open(entries[name]) as file:
-                    data = file.read(MAX_FILE_BYTES + 1)
-                room -= len(data)
-                if room < 0:
-                    raise _ZipTooLarge
-                return data
+                with archive.open(entries[name]) as file:  # never yields more than the size that the entry declares
+                    return file.read(MAX_FILE_BYTES + 1)
 
             is_ignored = _ignore_rules(read)
-            names = []
-            for name in (name for name in entries if name and not name.endswith("/")):
-                if is_ignored(name):
-                    skipped["ignored"].append(_label(path / name))
-                else:
-                    names.append(name)
-            for entry in archive.infolist():
-                if entry is not entries[entry.filename.replace("\\", "/").lstrip("/")]:
-                    skipped["replaced by a later entry of the zip"].append(_label(path / entry.filename))
-            yield from _read_all(path, names, read, skipped)
-    except _ZipTooLarge:
-        limit = f"{MAX_ZIP_SOURCE_BYTES // 1_000_000} MB"
-        raise InputError(f"{path} holds more than {limit} of source code; unpack it and name the folder") from None
+            if ignored := [_label(path / name) for name in entries if is_ignored(name)]:
+                skipped["ignored"] += ignored
+            yield from _read_all(path, [name for name in entries if not is_ignored(name)], read, skipped)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # RuntimeError: it needs a password
         raise InputError(f"cannot read the zip {path}: {error}") from error
 
 
-class _ZipTooLarge(Exception):
-    pass
+def _zip_entries(path: Path, archive: zipfile.ZipFile, skipped: Skipped) -> dict[str, zipfile.ZipInfo]:
+    """The files by name, once the zip is known to be within the limits."""
+    entries = {}
+    for entry in archive.infolist():
+        name = entry.filename.replace("\\", "/").lstrip("/")
+        if name in entries:
+            skipped["replaced by a later entry"].append(_label(path / name))
+        if name and not name.endswith("/"):
+            entries[name] = entry
+    wanted = [entry for name, entry in entries.items() if language_of(Path(name)) or name.endswith(".gitignore")]
+    excesses = {
+        f"more than {MAX_ZIP_ENTRIES:,} files": len(entries) > MAX_ZIP_ENTRIES,
+        f"folders more than {MAX_ZIP_DEPTH} deep": any(name.count("/") > MAX_ZIP_DEPTH for name in entries),
+        f"more than {MAX_ZIP_SOURCE_BYTES // 1_000_000} MB of source code": (
+            sum(min(entry.file_size, MAX_FILE_BYTES) for entry in wanted) > MAX_ZIP_SOURCE_BYTES
+        ),
+        # Python cannot bound how much the other methods unpack at once.
+        "a compression other than deflate": any(entry.compress_type > zipfile.ZIP_DEFLATED for entry in wanted),
+    }
+    for excess in filter(excesses.get, excesses):
+        raise InputError(f"{path} has {excess}; unpack it and name the folder")
+    return entries
 
 
 def _read_all(root: Path, names: list[str], read: Reader, skipped: Skipped) -> Iterator[Snippet]:
@@ -166,7 +169,9 @@ def _ignore_rules(read: Reader) -> Callable[[str], bool]:
     @functools.cache
     def rules(folder: PurePosixPath) -> GitIgnoreSpec | None:
         with suppress(OSError, ValueError):
-            return GitIgnoreSpec.from_lines(decode(read(str(folder / ".gitignore"))).splitlines())
+            lines = decode(read(str(folder / ".gitignore"))).splitlines()
+            # Git passes over a malformed pattern, such as a Windows user's `build\`; pathspec would refuse the file.
+            return GitIgnoreSpec.from_lines(line for line in lines if not line.rstrip().endswith(("\\", "!")))
         return None
 
     @functools.cache

@@ -31,6 +31,9 @@ def read_pairs(
     spoken = find_columns(header, "language", path, sides=2) or find_columns(header, "language", path) * 2
     languages = [table[name].to_pylist() for name in spoken] or [[None] * len(table)] * 2
     are_paths = all(_is_path(cell) for side in cells for cell in side if cell.strip())
+    braced = sum(";" in cell and cell.rstrip().endswith("}") for side in cells for cell in side)
+    if not spoken and not language and braced > len(table):
+        raise InputError(f"{path}: most of this code is not Python; name its language with --language or in a column")
 
     snippets: dict[tuple[str, str], Snippet] = {}
     pairs = []

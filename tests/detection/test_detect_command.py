@@ -106,11 +106,12 @@ def test_file_names_cannot_send_escape_sequences_to_the_terminal(run, programs, 
         (["a.py", "in.csv"], "cannot tell the language"),
         (["a.py", "a.py", "--output", "a.py"], "expected a file ending in"),
         (["--pairs", "in.csv"], "expected the columns code1 and code2"),
+        (["--pairs", "java.csv"], "name its language"),
         (["--pairs", "in.csv", "--output", "in.csv"], "would overwrite"),
     ],
 )
 def test_bad_input_gets_status_2_and_one_message(run, write, monkeypatch, capsys, words, cause):
-    monkeypatch.chdir(write({"a.py": "print(1)", "in.csv": "x,y\n1,2\n"}))
+    monkeypatch.chdir(write({"a.py": "print(1)", "in.csv": "x,y\n1,2\n", "java.csv": "a,b\nf() {g();},h() {i();}"}))
     assert run(*words) == 2
     [message] = capsys.readouterr().err.splitlines()
     assert cause in message

@@ -10,7 +10,7 @@ from clonegraph.detection.files import Skipped, read_file, read_files
 from clonegraph.errors import InputError
 
 TREE = {
-    ".gitignore": "build/\n*_pb2.py\n",
+    ".gitignore": "build/\nout\\\n*_pb2.py\n",
     "a.py": "print(1)\n",
     "a_pb2.py": "print(2)\n",
     "build/b.py": "print(3)\n",
@@ -66,11 +66,14 @@ def test_finding_no_file_says_why(write):
         read_files(write({"essay.docx": "x"}), Skipped())
 
 
-@pytest.mark.parametrize(("limit", "message"), [("MAX_ZIP_ENTRIES", "entries"), ("MAX_ZIP_SOURCE_BYTES", "of source")])
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [("MAX_ZIP_ENTRIES", "4 files"), ("MAX_ZIP_DEPTH", "deep"), ("MAX_ZIP_SOURCE_BYTES", "of source")],
+)
 def test_a_zip_past_a_limit_is_refused(tmp_path, monkeypatch, limit, message):
     with zipfile.ZipFile(tmp_path / "many.zip", "w") as archive:
         for number in range(5):
-            archive.writestr(f"{number}.py", "print(1)")
+            archive.writestr(f"a/b/c/d/e/{number}.py", "print(1)")
     monkeypatch.setattr(files, limit, 4)
     with pytest.raises(InputError, match=message):
         read_files(tmp_path / "many.zip", Skipped())
