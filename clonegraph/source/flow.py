@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clonegraph.source.limits import EDGES_PER_TOKEN, FREE_EDGES, MAX_NESTING, THINNED_SOURCES, LimitError
+from clonegraph.source.limits import EDGES_PER_TOKEN, FREE_EDGES, MAX_NESTING, THINNED_SOURCES, too_deep
 from clonegraph.source.plan import CHOOSE, READ, WRITE, Steps
 from clonegraph.source.syntax import Syntax
 
@@ -28,7 +28,7 @@ class _Flow:
     def run(self, steps: Steps, undo: Definitions, again: bool, nesting: int) -> None:
         """`undo` gets what each changed name was before, so a branch costs what it changes, not the whole map."""
         if nesting > MAX_NESTING:
-            raise LimitError("too_deep", f"loops and branches nest deeper than the limit of {MAX_NESTING} levels")
+            raise too_deep("loops and branches")
         texts, state, sources = self.texts, self.state, self.sources
         for step in steps:
             action = step[0]

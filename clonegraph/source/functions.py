@@ -24,7 +24,7 @@ def find_functions(code: str, language: str) -> list[Function]:
     syntax = parse(code, language)
     grammar = syntax.grammar
     name_paths = grammar.by_id(syntax.table.functions) | grammar.by_id(syntax.table.named_lambdas)
-    found, covered = [], 0
+    found, covered, line = [], 0, 1
     for node in syntax.noted[: syntax.noted_count]:
         if node.kind_id not in name_paths or node.start_byte < covered:
             continue
@@ -33,15 +33,16 @@ def find_functions(code: str, language: str) -> list[Function]:
             continue
         name = (grammar.bound(named) or named)[0]
         title = syntax.source[name.start_byte : name.end_byte].decode().partition("(")[0].strip()
-        covered = node.end_byte
-        found.append(Function(title, node.start_point[0] + 1, node.end_point[0] + 1, _dedented(syntax, node)))
+        first_line = line + syntax.source.count(b"\n", covered, node.start_byte)
+        line, covered = first_line + syntax.source.count(b"\n", *node.byte_range), node.end_byte
+        found.append(Function(title, first_line, line, _dedented(syntax, node)))
     return found
 
 
 def _dedented(syntax: Syntax, node: Node) -> str:
     """The node's text, moved to the left margin. Lines inside a string are left as they are."""
     start, end = node.byte_range
-    before = syntax.source[start - min(node.start_point[1], MAX_INDENT) : start]
+    before = syntax.source[max(start - MAX_INDENT, syntax.offset) : start].rpartition(b"\n")[2]
     indent = before[: len(before) - len(before.lstrip())]
     lines, offset = [], start
     for line in syntax.source[start:end].splitlines(keepends=True):

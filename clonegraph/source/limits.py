@@ -2,9 +2,14 @@
 
 from clonegraph.errors import InputError
 
-MAX_BYTES = 4_000_000
+MAX_BYTES = 2_000_000
 MAX_DEPTH = 100_000  # of the syntax tree; a chain of n operators or of n `else if`s is about n deep
-MAX_NESTING = 200  # loops and branches inside one another
+MAX_NESTING = 200  # loops and branches, patterns, or interpolated strings inside one another
+MAX_INDENTS = 350  # distinct ones in a Python file; at 384 levels its grammar can overrun a buffer and crash
+
+# How many bytes the parser may read. Sound code is read a few times over.
+FREE_READING = 10_000_000
+READINGS_PER_BYTE = 100
 
 # An exact graph can be quadratic (`a1, ..., an = f(b1, ..., bn)`). Past this budget each token keeps a few sources.
 FREE_EDGES = 50_000
@@ -18,3 +23,7 @@ class LimitError(InputError):
     def __init__(self, cause: str, message: str) -> None:
         super().__init__(message)
         self.cause = cause
+
+
+def too_deep(what: str) -> LimitError:
+    return LimitError("too_deep", f"{what} nest deeper than the limit of {MAX_NESTING} levels")

@@ -3,8 +3,9 @@
 from bisect import bisect_left, bisect_right
 from operator import itemgetter
 
+from clonegraph.source.grammar import CLASS, FUNCTION, KEYWORD, LABEL, MEMBER, PINNED, VARIABLE
 from clonegraph.source.rules import words
-from clonegraph.source.syntax import CLASS, FUNCTION, KEYWORD, LABEL, MEMBER, PINNED, VARIABLE, Syntax
+from clonegraph.source.syntax import Syntax
 
 CHAIN = 6  # how far back `a.b.c.d` is followed to its root
 OVERRIDES = {b"Override", b"override"}

@@ -5,10 +5,11 @@ from functools import cache
 from zlib import crc32
 
 from clonegraph.source import columns
+from clonegraph.source.grammar import ATOM, CLASS, FUNCTION, Grammar
 from clonegraph.source.names import Names
 from clonegraph.source.plan import CHOOSE, REPEAT, WRITE, Steps
 from clonegraph.source.rules import Assign, Branch, Cases, Declare, Loop, Update, selector
-from clonegraph.source.syntax import ATOM, CLASS, FUNCTION, Grammar, Syntax
+from clonegraph.source.syntax import Syntax
 
 # Structure ids; the first three are also the kinds of chunk.
 IN_STATEMENTS, IN_FUNCTION, IN_CLASS, IN_LOOP, IN_BRANCH, IN_ASSIGNMENT = range(1, 7)

@@ -1,26 +1,13 @@
 """Parse a snippet, and walk its tree once for the tokens and for the nodes that the language's table names."""
 
 import re
-from collections.abc import Callable, Mapping
-from functools import cache
-from importlib import import_module
-from typing import TypeVar
 
-import tree_sitter
 from tree_sitter import Node
 
-from clonegraph.source.limits import MAX_BYTES, MAX_DEPTH, LimitError
-from clonegraph.source.rules import Language, Rule, selector
+from clonegraph.source.grammar import ATOM, IDENTIFIER, NOTED, PUNCTUATION, SKIPPED, STATEMENT, UNPARSED, load_grammar
+from clonegraph.source.limits import MAX_BYTES, MAX_DEPTH, MAX_NESTING, LimitError, too_deep
+from clonegraph.source.rules import Language
 
-T = TypeVar("T")
-Select = Callable[[Node], list[Node]]
-
-# What the walk does with a kind of node.
-PUNCTUATION, IDENTIFIER, PLAIN, NOTED, STATEMENT, ATOM, UNPARSED, SKIPPED = range(8)
-# What a selected child is to the program's names.
-VARIABLE, FUNCTION, CLASS, MEMBER, LABEL, KEYWORD, PINNED = range(7)
-
-KINDS = 1 << 16  # kind ids are 16 bits, and an error node has the last of them
 SURROGATE = re.compile("[\ud800-\udfff]")
 LONE_RETURN = re.compile(rb"\r(?!\n)")
 RAW_TOKEN = re.compile(
@@ -29,85 +16,6 @@ RAW_TOKEN = re.compile(
     rb"""|(?P<mark>->|::|\+\+|--|&&|\|\||\#\#|<<=?|>>=?|[-+*/%&|^<>=!]=|\S)""",
     re.DOTALL,
 )
-
-
-class Grammar:
-    """A language's table, indexed by its grammar's kind ids."""
-
-    def __init__(self, table: Language, entry: str) -> None:
-        language = tree_sitter.Language(getattr(import_module(table.grammar), entry)())
-        self.table = table
-        self.parser = tree_sitter.Parser(language)
-        self.kinds = {kind: language.node_kind_for_id(kind) or "" for kind in range(language.node_kind_count)}
-        self.named = {kind for kind in self.kinds if language.node_kind_is_named(kind)}
-        self.spellings = {kind: name.encode() for kind, name in self.kinds.items()}  # a keyword spells its own kind
-
-        self.flow: dict[int, Rule] = self.by_id(table.flow)
-        self.patterns: dict[int, Select] = {kind: selector(path) for kind, path in self.by_id(table.patterns).items()}
-        self.roles: dict[int, list[tuple[int, Select]]] = {}
-        roles = (
-            table.variables,
-            table.functions,
-            table.classes,
-            table.members,
-            table.labels,
-            table.keywords,
-            table.pinned,
-        )
-        for role, paths in enumerate(roles):
-            for kind, path in self.by_id(paths).items():
-                self.roles.setdefault(kind, []).append((role, selector(path)))
-        self.functions = set(self.by_id(table.functions))
-        self.classes = set(self.by_id(table.classes))
-        self.scopes = self.ids(table.scopes) | self.functions | self.classes
-        self.roles |= {kind: [] for kind in self.scopes - self.roles.keys()}
-        self.lists = self.ids(table.lists)
-        self.indented = self.ids(table.indented)
-        self.interpolations = self.ids(table.interpolations)
-        self.identifiers = self.ids(table.identifiers)
-        self.names = self.identifiers | self.ids(table.other_names)
-
-        self.careful_actions = [PLAIN] * KINDS
-        for action, kinds in (
-            (NOTED, {*self.flow, *self.roles, *self.indented}),
-            (STATEMENT, self.ids(table.docstrings)),
-            (ATOM, self.ids(table.atoms)),
-            (UNPARSED, self.ids(table.unparsed)),
-            (SKIPPED, self.ids(table.skipped)),
-        ):
-            for kind in kinds:
-                self.careful_actions[kind] = action
-        # Without errors the tree has no made-up, empty leaves, so the commonest leaves need no second look.
-        self.actions = self.careful_actions.copy()
-        for kind, name in self.kinds.items():
-            if kind in self.identifiers and self.actions[kind] == PLAIN and name == "identifier":
-                self.actions[kind] = IDENTIFIER
-            elif kind not in self.named and re.fullmatch(r"[^\s\0\"'`]+", name):
-                self.actions[kind] = PUNCTUATION
-
-    def ids(self, names: str) -> set[int]:
-        wanted = names.split()
-        return {kind for kind in self.named if self.kinds[kind] in wanted}
-
-    def by_id(self, mapping: Mapping[str, T]) -> dict[int, T]:
-        return {kind: value for names, value in mapping.items() for kind in self.ids(names)}
-
-    def bound(self, patterns: list[Node]) -> list[Node]:
-        """The names that these patterns bind, in source order."""
-        if len(patterns) == 1 and patterns[0].kind_id in self.names:
-            return patterns
-        found, pending = [], patterns[::-1]
-        while pending:
-            node = pending.pop()
-            inside = self.patterns.get(node.kind_id)
-            if inside:
-                pending += inside(node)[::-1]
-            elif node.kind_id in self.names:
-                found.append(node)
-        return found
-
-
-load_grammar = cache(Grammar)
 
 
 def to_bytes(code: str) -> bytes:
@@ -138,8 +46,13 @@ class Syntax:
 
         # Code inside strings has names but no tokens or flow of its own, so it goes after the real tokens.
         self.count, self.value_count, self.noted_count = len(self.starts), len(self.values), len(self.noted)
-        for atom in self._embedded:  # grows while strings hold strings
-            self._walk(self._interpolations(atom))
+        nesting = 0
+        while self._embedded:
+            if (nesting := nesting + 1) > MAX_NESTING:
+                raise too_deep("strings")
+            atoms, self._embedded = self._embedded, []
+            for atom in atoms:
+                self._walk(self._interpolations(atom))
         source = self.source
         self.texts = [source[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
         if b"\r" in source:
@@ -151,7 +64,7 @@ class Syntax:
         for attempt, (entry, prefix, suffix) in enumerate(self.table.readings):
             grammar = load_grammar(self.table, entry)
             source = prefix.encode() + data + suffix.encode()
-            root = grammar.parser.parse(source.replace(b"\0", b" ")).root_node  # some lexers stop at NUL
+            root = grammar.parse(source)
             if attempt and root.has_error:
                 continue
             if prefix:

@@ -1,25 +1,22 @@
-"""Bytes to text, whatever the encoding."""
+"""Bytes to text."""
 
 from pathlib import Path
 
 from clonegraph.errors import InputError
 
-# Left to choose among all code pages, the detector takes short Western text for something rarer.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp932"]
-ENCODINGS += ["euc_jp", "gb18030", "cp949", "big5", "cp1251", "latin_1"]
+# After a byte order mark, the first of these that fits. Statistical detectors misread source code: it has too few
+# non-ASCII characters to go by, and they even take valid UTF-8 for something else. Latin-1 fits anything.
+ENCODINGS = ["utf-8", "shift_jis", "cp1252", "cp932", "latin-1"]
 
 
 def decode(data: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    match = from_bytes(data, cp_isolation=ENCODINGS).best()
-    if match is None:
-        raise InputError("not text in any known encoding")
-    return str(match)
+    return UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
 
 
 def read_text(path: str | Path) -> str:
-    try:
-        return decode(Path(path).read_bytes())
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    text = decode(Path(path).read_bytes())
+    if text.count("\0") * 4 > len(text):
+        raise InputError(f"{path} is binary, or UTF-16 without a byte order mark; save it as UTF-8")
+    return text
