@@ -1,6 +1,7 @@
 """One snippet's tokens, data flow, own names and copy keys."""
 
 from bisect import bisect_left
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress
@@ -10,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 from clonegraph.source.flow import data_flow
 from clonegraph.source.languages import LANGUAGES, resolve_language
 from clonegraph.source.names import Names
-from clonegraph.source.plan import plan
+from clonegraph.source.plan import Steps, plan, writes
 from clonegraph.source.structure import describe
 from clonegraph.source.syntax import Syntax
 
@@ -31,6 +32,7 @@ class Analysis:
     copy_key: int = 0
     renamed_key: int = 0
     structure: dict[str, list[int]] = field(default_factory=dict)
+    unlisted: Collection[int] = ()  # tokens that keep their edges but are left out of `nodes`
 
     @property
     def tokens(self) -> list[str]:
@@ -43,7 +45,7 @@ class Analysis:
 
     @property
     def nodes(self) -> list[int]:
-        return sorted({*self.edge_to, *self.edge_from})
+        return sorted({*self.edge_to, *self.edge_from}.difference(self.unlisted))
 
 
 def parse(code: str, language: str) -> Syntax:
@@ -73,11 +75,16 @@ def analyse(code: str, language: str, *, structure: bool = False) -> Analysis:
         key(text + blocks),
         key(SEPARATOR.join(_anonymous(syntax, numbers)) + blocks),
         describe(syntax, names, numbers, steps) if structure else {},
+        () if syntax.table.lists_constant_targets else _constant_targets(steps),
     )
 
 
 def key(data: bytes) -> int:
     return xxh3_64_intdigest(data) - (1 << 63)
+
+
+def _constant_targets(steps: Steps) -> list[int]:
+    return [token for _, targets, first, last in writes(steps) if first == last > 0 for token in targets]
 
 
 def _blocks(syntax: Syntax) -> bytes:

@@ -18,7 +18,7 @@ Select = Callable[[Node], list[Node]]
 # What the walk does with a kind of node.
 PUNCTUATION, IDENTIFIER, PLAIN, NOTED, STATEMENT, ATOM, UNPARSED, SKIPPED = range(8)
 # What a selected child is to the program's names.
-VARIABLE, FUNCTION, CLASS, MEMBER, LABEL, KEYWORD, PINNED = range(7)
+VARIABLE, IMPORT, FUNCTION, CLASS, MEMBER, LABEL, KEYWORD, PINNED = range(8)
 
 KINDS = 1 << 16  # kind ids are 16 bits, and an error node has the last of them
 PIECE = 2048  # bytes handed to the parser at a time
@@ -40,16 +40,8 @@ class Grammar:
         self.flow: dict[int, Rule] = self.by_id(table.flow)
         self.patterns: dict[int, Select] = {kind: selector(path) for kind, path in self.by_id(table.patterns).items()}
         self.roles: dict[int, list[tuple[int, Select]]] = {}
-        roles = (
-            table.variables,
-            table.functions,
-            table.classes,
-            table.members,
-            table.labels,
-            table.keywords,
-            table.pinned,
-        )
-        for role, paths in enumerate(roles):
+        defining = (table.variables, table.imports, table.functions, table.classes, table.members)
+        for role, paths in enumerate((*defining, table.labels, table.keywords, table.pinned)):
             for kind, path in self.by_id(paths).items():
                 self.roles.setdefault(kind, []).append((role, selector(path)))
         self.functions = set(self.by_id(table.functions))

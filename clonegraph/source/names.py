@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from operator import itemgetter
 
-from clonegraph.source.grammar import CLASS, FUNCTION, KEYWORD, LABEL, MEMBER, PINNED, VARIABLE
+from clonegraph.source.grammar import CLASS, FUNCTION, IMPORT, KEYWORD, LABEL, MEMBER, PINNED, VARIABLE
 from clonegraph.source.rules import words
 from clonegraph.source.syntax import Syntax
 
@@ -23,6 +23,7 @@ class Names:
         self.members: set[bytes] = set()  # reached through an object
         self.functions: set[bytes] = set()
         self.classes: set[bytes] = set()
+        self.imports: set[bytes] = set()
         self.pinned: set[bytes] = set(self.selves | words(syntax.table.reserved))
         self.labels: set[int] = set()  # tokens
         self.keywords: set[int] = set()
@@ -91,6 +92,8 @@ class Names:
             self.functions.add(name)
         elif role == CLASS:
             self.classes.add(name)
+        elif role == IMPORT:
+            self.imports.add(name)
         member = in_class or role == MEMBER or (token > 0 and texts[token - 1] in self.accessors)
         if member:
             self.members.add(name)
@@ -154,6 +157,8 @@ class Names:
                 break
             root -= 2
         name = texts[root]
+        if name in self.imports:
+            return False
         return name in self.plain or name in self.members or name in self.selves or not _is_name(name)
 
     def _unclear_members(self, candidates: list[int]) -> set[bytes]:

@@ -65,7 +65,7 @@ def _boxes(lines: list[bytes], analysis: Analysis) -> dict[int, Box]:
     line_starts = list(accumulate(map(len, lines), initial=0))
     boxes: dict[int, Box] = {}
     position = column = 0
-    for token in analysis.nodes:
+    for token in sorted({*analysis.edge_to, *analysis.edge_from}):
         start, end = analysis.starts[token], analysis.ends[token]
         row = bisect_right(line_starts, start) - 1
         line, base = lines[row], line_starts[row]

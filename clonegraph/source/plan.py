@@ -3,6 +3,7 @@
 import sys
 import threading
 from bisect import bisect_left
+from collections.abc import Iterator
 from typing import Any
 
 from tree_sitter import Node
@@ -30,6 +31,7 @@ class Planner:
         self.nodes = [node for node in syntax.noted[: syntax.noted_count] if node.kind_id in flow]
         self.node_starts = [node.start_byte for node in self.nodes]
         self.node_starts.append(len(syntax.source) + 1)
+        self.reached = 0  # the end of the construct planned last
 
     def span(self, start: int, end: int, inside: int, steps: Steps) -> Steps:
         """Add the steps of a byte range. Constructs before index `inside` enclose it, or are over."""
@@ -44,7 +46,7 @@ class Planner:
             rule = self.grammar.flow[node.kind_id]
             index += 1
             PLANS[type(rule)](self, rule, node, index, steps)
-            stop = node.end_byte
+            stop = self.reached = node.end_byte
             position = bisect_left(offsets, stop, first)
             index = bisect_left(node_starts, stop, index)
         last = bisect_left(offsets, end, position)
@@ -54,8 +56,9 @@ class Planner:
 
     def around(self, start: int, end: int, holes: list[Node], inside: int, steps: Steps) -> None:
         for hole in holes:
+            self.reached = start
             self.span(start, hole.start_byte, inside, steps)
-            start = hole.end_byte
+            start = max(hole.end_byte, self.reached)  # a construct that holds the hole must not be planned twice
         self.span(start, end, inside, steps)
 
     def extent(self, nodes: list[Node]) -> tuple[int, int]:
@@ -153,8 +156,9 @@ class Planner:
         branches: list[Steps] = [] if rule.default and selector(rule.default)(node) else [[]]
         for case in cases:
             names = self.grammar.bound(selector(rule.captures)(case)) if rule.captures else []
-            branches.append([self.write(names, subject)] if names else [])
-            self.around(case.start_byte, case.end_byte, names, inside, branches[-1])
+            branch: Steps = [self.write(names, subject)] if names else []
+            self.around(case.start_byte, case.end_byte, names, inside, branch)
+            branches.append([(REPEAT, branch)] if rule.repeats else branch)
         steps += [(CHOOSE, branches), *rest]
 
     def lead(self, before: str | None, node: Node, inside: int, steps: Steps) -> int:
@@ -216,3 +220,16 @@ def plan(syntax: Syntax) -> Steps:
                 return planner.span(0, len(syntax.source), 0, [])
             finally:
                 sys.setrecursionlimit(limit)
+
+
+def writes(steps: Steps) -> Iterator[tuple[Any, ...]]:
+    """Every WRITE step, however deep. One with no right side at all has the sources 0 to 0."""
+    pending = [steps]
+    while pending:
+        for step in pending.pop():
+            if step[0] == WRITE:
+                yield step
+            elif step[0] == CHOOSE:
+                pending += step[1]
+            elif step[0] == REPEAT:
+                pending.append(step[1])

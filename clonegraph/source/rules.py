@@ -55,6 +55,7 @@ class Cases:
     default: str | None = None
     subject: str | None = None  # runs first, even where it stands last
     captures: str | None = None  # a case's pattern, whose names come from the subject
+    repeats: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +86,8 @@ class Language:
     grammar: str  # the package, which is imported on first use
     extensions: str
     aliases: str = ""
-    # (the package's function, prefix, suffix): tried in turn until one parses. A wrapper ends in { and resumes with }.
+    # (the package's function, prefix, suffix): tried in turn until one parses.
+    # A prefix ends in the { that a suffix closes.
     readings: tuple[tuple[str, str, str], ...] = (("language", "", ""),)
     line_comment: str = "//"
 
@@ -102,9 +104,11 @@ class Language:
     # Data flow
     flow: Mapping[str, Rule] = field(default_factory=dict)
     lists: str = ""  # bare comma lists, which pair up one to one
+    lists_constant_targets: bool = True  # whether `flag` in `flag = true` is listed among the nodes
 
     # Names. Each mapping gives, for a kind of node, a selector.
     variables: Mapping[str, str] = field(default_factory=dict)  # the pattern that it binds
+    imports: Mapping[str, str] = field(default_factory=dict)  # the program's own name for a library
     patterns: Mapping[str, str] = field(default_factory=dict)  # where a pattern's names are
     functions: Mapping[str, str] = field(default_factory=dict)  # its name
     named_lambdas: Mapping[str, str] = field(default_factory=dict)  # the variable that a function is stored in

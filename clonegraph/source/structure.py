@@ -7,7 +7,7 @@ from zlib import crc32
 from clonegraph.source import columns
 from clonegraph.source.grammar import ATOM, CLASS, FUNCTION, Grammar
 from clonegraph.source.names import Names
-from clonegraph.source.plan import CHOOSE, REPEAT, WRITE, Steps
+from clonegraph.source.plan import Steps, writes
 from clonegraph.source.rules import Assign, Branch, Cases, Declare, Loop, Update, selector
 from clonegraph.source.syntax import Syntax
 
@@ -29,7 +29,7 @@ def describe(syntax: Syntax, names: Names, numbers: list[int], steps: Steps) -> 
     for token, role in names.definitions.items():
         if role in (FUNCTION, CLASS) and token < count:
             home.setdefault(texts[token], bisect_right(starts, token) - 1)
-    written = _written(steps)
+    written = {targets[0] for _, targets, _, _ in writes(steps) if targets}  # `a` in `a[i] = 0`
     calls, types, def_use = [0] * count, [0] * count, [0] * count
     call_edges: set[tuple[int, int]] = set()
     type_edges: set[tuple[int, int]] = set()
@@ -128,20 +128,6 @@ def _chunks(syntax: Syntax) -> tuple[list[int], list[int]]:
         starts.append(covered)
         kinds.append(IN_STATEMENTS)
     return starts, kinds
-
-
-def _written(steps: Steps) -> set[int]:
-    """The first token of each assignment's target: `a` in `a[i] = 0`."""
-    found, pending = set(), [steps]
-    while pending:
-        for step in pending.pop():
-            if step[0] == WRITE:
-                found.update(step[1][:1])
-            elif step[0] == CHOOSE:
-                pending += step[1]
-            elif step[0] == REPEAT:
-                pending.append(step[1])
-    return found
 
 
 def _levels(count: int, edges: set[tuple[int, int]]) -> list[int]:

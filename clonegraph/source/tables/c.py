@@ -4,6 +4,7 @@ C = Language(
     name="c",
     grammar="tree_sitter_c",
     extensions=".c",
+    readings=(("language", "", ""), ("language", "", "\n")),  # the last line needs its end
     identifiers="identifier field_identifier",
     other_names="type_identifier statement_identifier",
     atoms="string_literal char_literal",

@@ -5,6 +5,7 @@ GO = Language(
     grammar="tree_sitter_go",
     extensions=".go",
     aliases="golang",
+    readings=(("language", "", ""), ("language", "", "\n")),  # the last line needs its end
     identifiers="identifier field_identifier",
     other_names="type_identifier package_identifier label_name",
     atoms="interpreted_string_literal raw_string_literal",
@@ -23,10 +24,11 @@ GO = Language(
     variables={
         "short_var_declaration range_clause receive_statement": "left",
         "var_spec const_spec parameter_declaration variadic_parameter_declaration field_declaration": "name",
-        "type_parameter_declaration type_alias import_spec": "name",
+        "type_parameter_declaration type_alias": "name",
         "type_switch_statement": "alias",
         "labeled_statement": "label",
     },
+    imports={"import_spec": "name"},
     patterns={"expression_list": "*"},
     functions={"function_declaration method_declaration": "name"},
     classes={"type_spec": "name"},

@@ -23,6 +23,7 @@ JAVA = Language(
         "enhanced_for_statement": Loop(each=Assign("name", "value")),
         "while_statement do_statement": Loop(),
     },
+    lists_constant_targets=False,  # as in GraphCodeBERT's graphs
     variables={
         "variable_declarator formal_parameter catch_formal_parameter enhanced_for_statement": "name",
         "resource instanceof_expression enum_constant": "name",

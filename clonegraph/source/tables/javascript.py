@@ -29,12 +29,12 @@ JAVASCRIPT = Language(
     variables={
         "variable_declarator": "name",
         "assignment_expression for_in_statement": "left",
-        "formal_parameters import_clause namespace_import": "*",
+        "formal_parameters": "*",
         "arrow_function catch_clause": "parameter",
-        "import_specifier": "alias",
         "field_definition": "property",
         "labeled_statement": "label",
     },
+    imports={"import_clause namespace_import": "*", "import_specifier": "alias"},
     patterns={
         "array_pattern object_pattern rest_pattern": "*",
         "assignment_pattern object_assignment_pattern": "left",

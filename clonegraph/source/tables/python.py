@@ -33,8 +33,9 @@ PYTHON = Language(
         "parameters lambda_parameters": "*",
         "case_clause": ":case_pattern",
         "named_expression": "name",
-        "as_pattern aliased_import": "alias|-1",
+        "as_pattern": "alias|-1",
     },
+    imports={"aliased_import": "alias"},
     patterns={
         "pattern_list tuple_pattern list_pattern list_splat_pattern dictionary_splat_pattern": "*",
         "as_pattern_target tuple list parenthesized_expression splat_pattern": "*",

@@ -21,7 +21,7 @@ RUBY = Language(
         "begin body_statement": Cases(":rescue"),
         "for": Loop(each=Assign("pattern", "value")),
         "while until while_modifier until_modifier": Loop(),
-        "block do_block": Loop(),  # a block is how Ruby iterates
+        "call": Cases("block", subject="receiver", captures="parameters/*", repeats=True),  # `list.each { |item| }`
     },
     lists="left_assignment_list right_assignment_list",
     variables={

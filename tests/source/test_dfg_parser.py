@@ -1,0 +1,75 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from clonegraph.source.text import decode
+from dfg_parser import extract_dataflow, main
+
+FILLER = "for i in range(10):\n    total = total + i\n" * 8
+
+
+def write(folder, name, text, encoding="utf-8"):
+    (folder / name).write_bytes(text.encode(encoding))
+    return str(folder / name)
+
+
+@pytest.mark.parametrize("filler", ["", FILLER], ids=["short", "long"])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        *((name, 's = "é日本😀\x1b[0m"\n') for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
+        ("latin-1", "# déjà vu à côté\n"),
+        ("latin-1", 's = "Größe"  # año\n'),
+        ("shift_jis", 'print("日本")  # 入力を読む\n'),
+        ("cp932", "# ①の入力、ソート\n"),
+    ],
+)
+def test_source_files_are_read_in_the_encodings_people_use(encoding, text, filler):
+    assert decode((text + filler).encode(encoding)) == text + filler
+
+
+def test_json_is_a_line_for_each_file(tmp_path, capsys):
+    paths = [write(tmp_path, "a.py", "a = 1\nb = a", "utf-16"), write(tmp_path, "B.java", "int x = 2;")]
+    assert main([*paths, "--json"]) == 0
+    first, second = map(json.loads, capsys.readouterr().out.splitlines())
+    assert first == {
+        "path": paths[0],
+        "language": "python",
+        "tokens": ["a", "=", "1", "b", "=", "a"],
+        "nodes": [0, 2, 3, 5],
+        "edges": [[0, 2], [3, 5], [5, 0]],
+    }
+    assert (second["language"], second["edges"]) == ("java", [[1, 3]])
+
+
+def test_the_listing_gives_each_sources_line_and_names_a_problem(tmp_path, capsys):
+    assert main([write(tmp_path, "a.txt", "a = 1\nb = a\nif (:"), "--language", "py"]) == 0
+    out, err = capsys.readouterr()
+    assert "2  a <- a:1" in out
+    assert "syntax error" in err
+
+
+def test_extract_dataflow_takes_python_by_default():
+    assert extract_dataflow("a = 1").edges == [(0, 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [("a.txt", "x", "--language"), ("a.py", "\0\0\0x", "binary"), ("a.java", "while (a) " * 300 + "f();", "limit")],
+    ids=["ending", "binary", "limit"],
+)
+def test_bad_input_gets_one_message_with_the_file(tmp_path, capsys, name, text, cause):
+    assert main([write(tmp_path, name, text)]) == 2
+    (message,) = capsys.readouterr().err.splitlines()
+    assert name in message
+    assert cause in message
+
+
+def test_the_picture_draws_every_edge_and_keeps_code_as_text(tmp_path):
+    code = 's = "</text><script>alert(1)</script>"\nt = s  # \x07'
+    assert main([write(tmp_path, "a&b.py", code), "--svg", str(tmp_path / "flow.svg")]) == 0
+    elements = list(ElementTree.parse(tmp_path / "flow.svg").iter())
+    assert sum("edge" in element.get("class", "") for element in elements) == 3
+    assert code.splitlines()[0] in [element.text for element in elements]
+    assert not any(element.tag.endswith("script") for element in elements)
