@@ -1,5 +1,6 @@
 """Bytes to text."""
 
+import codecs
 from pathlib import Path
 
 from clonegraph.errors import InputError
@@ -7,9 +8,12 @@ from clonegraph.errors import InputError
 # After a byte order mark, the first of these that fits. Statistical detectors misread source code: it has too few
 # non-ASCII characters to go by, and they even take valid UTF-8 for something else. Latin-1 fits anything.
 ENCODINGS = ["utf-8", "shift_jis", "cp1252", "cp932", "latin-1"]
+EMPTY = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def decode(data: bytes) -> str:
+    if data in EMPTY:  # the library takes an empty result for a failure
+        return ""
     from bs4.dammit import UnicodeDammit
 
     return UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""

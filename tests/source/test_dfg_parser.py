@@ -19,6 +19,7 @@ def write(folder, name, text, encoding="utf-8"):
     ("encoding", "text"),
     [
         *((name, 's = "é日本😀\x1b[0m"\n') for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
+        *((name, "") for name in ("utf-8", "utf-8-sig", "utf-16")),
         ("latin-1", "# déjà vu à côté\n"),
         ("latin-1", 's = "Größe"  # año\n'),
         ("shift_jis", 'print("日本")  # 入力を読む\n'),
