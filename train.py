@@ -44,12 +44,12 @@ def train(config: Config) -> Path:
         prepared = prepare_data(config)
         network = setup.first_network(config, prepared.tokenizer)
     examples = TrainingSet(prepared, config)
-    objective = Objective(network, prepared, config, engine, ranks)
+    objective = Objective(network, examples, engine, ranks)
 
     opening = run_folder.opened(named, config, prepared, examples.dropped) if ranks.is_main else nullcontext()
     with opening as own_folder, setup.explaining_memory_errors(objective.max_tokens):
         folder: Path = ranks.from_main(own_folder)
-        validator = Validator(prepared, examples, config, engine) if ranks.is_main else None
+        validator = Validator(examples, engine) if ranks.is_main else None
         if ranks.is_main:
             say(f"Training in {folder} on {engine.name}")
         state = fit(objective, examples, validator, folder)
@@ -75,7 +75,7 @@ def fit(objective: "Objective", examples: "TrainingSet", validator: "Validator |
     from clonegraph.training.state import State, seed_step
 
     network, config, engine, ranks = objective.network, objective.config, objective.engine, objective.ranks
-    optimizer, schedule = Optimizer(objective, config, engine), Schedule.of(config, examples.steps_per_epoch)
+    optimizer, schedule = Optimizer(objective), Schedule.of(config, examples.steps_per_epoch)
     network.encoder.compiled = setup.should_compile(config, engine, schedule)
     state = State.restore(folder, objective, optimizer)
     loss_of, batches = ranks.wrap(objective), islice(examples, state.step, None)

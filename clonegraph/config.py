@@ -94,14 +94,22 @@ class Config:
     """How many solutions of each problem a contrastive batch has."""
     temperature: float = 0.07
     """Divides cosines in the contrastive loss."""
+    class_proxies: bool = True
+    """Also compare each snippet with a learned vector for every training problem."""
+    rename_probability: float = 0.5
+    """The chance that a training snippet has half of its variables renamed when it is drawn."""
     lexical_size: int = 2048
     """Dimensions of the vector that hold weighted token n-grams, beside the encoder's; 0 leaves them out."""
     learning_rate: float = 5e-5
     """The peak rate of AdamW, reached after the warm-up and falling linearly to zero."""
+    matrix_learning_rate: float = 1e-4
+    """The peak rate of Muon, which updates the layers' matrices; 0 leaves them to AdamW."""
+    freeze_word_embeddings: bool = False
+    """Keep a checkpoint's word embeddings as they are, which saves time on a CPU."""
     warmup_fraction: float = 0.1
     """The share of training in which the rate rises."""
     weight_decay: float = 0.01
-    """AdamW's decay, on matrices only."""
+    """Decoupled decay, on matrices only."""
     max_grad_norm: float = 1.0
     """Gradients are clipped to this norm."""
     dropout: float = 0.1
@@ -161,9 +169,9 @@ class Config:
 
 
 _MAY_BE_ZERO = {"seed", "fold", "num_folds", "data_flow_length", "weight_decay", "split_probability", "dropout"}
-_MAY_BE_ZERO |= {"warmup_fraction", "pretrain_fraction", "lexical_size"}
+_MAY_BE_ZERO |= {"warmup_fraction", "pretrain_fraction", "lexical_size", "matrix_learning_rate", "rename_probability"}
 _BELOW_ONE = {"test_group_fraction", "warmup_fraction", "pretrain_fraction", "dropout", "search_false_positive_rate"}
-_AT_MOST_ONE = {"split_probability", "class_weight_threshold"}
+_AT_MOST_ONE = {"split_probability", "rename_probability", "class_weight_threshold"}
 
 
 def _check_number(name: str, value: float) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from clonegraph.config import SCRATCH
 
-_ON_A_CPU = {"dropout": 0.0, "batch_size": 32, "max_minutes": 10.0, "num_validations": 2, "validation_snippets": 900}
+_ON_A_CPU = {"dropout": 0.0, "batch_size": 64, "max_minutes": 10.0, "num_validations": 2, "validation_snippets": 900}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
@@ -15,9 +15,25 @@ PRESETS: dict[str, dict[str, Any]] = {
         "num_epochs": 3.0,
         "batch_size": 16,
         "learning_rate": 2e-5,
+        "matrix_learning_rate": 0.0,
+        "rename_probability": 0.0,
     },
-    "cpu": {**_ON_A_CPU, "model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2", "learning_rate": 2e-4},
-    "scratch": {**_ON_A_CPU, "model_name_or_path": SCRATCH, "learning_rate": 1e-3},
+    "cpu": {
+        **_ON_A_CPU,
+        "model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2",
+        "learning_rate": 2e-4,
+        "matrix_learning_rate": 6e-4,
+        "freeze_word_embeddings": True,
+    },
+    "scratch": {
+        **_ON_A_CPU,
+        "model_name_or_path": SCRATCH,
+        "split_probability": 0.5,
+        "structure_embeddings": True,
+        "pretrain_fraction": 0.3,
+        "learning_rate": 1e-3,
+        "matrix_learning_rate": 1e-3,
+    },
     "demo": {
         "dataset_name": "demo",
         "model_name_or_path": SCRATCH,
@@ -26,6 +42,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "vocab_size": 600,
         "batch_size": 32,
         "learning_rate": 1e-3,
+        "matrix_learning_rate": 1e-3,
         "dropout": 0.0,
         "max_steps": 100,
     },

@@ -80,7 +80,11 @@ def cached(cache_dir: Path, name: str, key: str, build: Callable[[Path], None]) 
             say(f"Rebuilding {folder}, which is incomplete or damaged")
             shutil.rmtree(folder)
         folder.mkdir()
-        build(folder)
+        try:
+            build(folder)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
         write_json(folder / CHECKSUMS, _checksums(folder))  # written last: it is what marks the folder as good
     return folder
 

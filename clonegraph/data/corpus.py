@@ -18,13 +18,13 @@ from clonegraph.data.pool import Part, Pool, number_groups
 from clonegraph.data.readers import read_pool
 from clonegraph.data.report import describe_parsing, describe_split, summary
 from clonegraph.data.sampling import decide_class_weights, sample_pairs
-from clonegraph.data.sources import DEMO, content_key, find_source
+from clonegraph.data.sources import content_key, find_source
 from clonegraph.data.splits import SPLITS, make_splits, missing_class
 from clonegraph.data.tables import read_table
 from clonegraph.errors import InputError
 from clonegraph.source.corpus import analyse_all
 from clonegraph.source.languages import grammar_versions
-from clonegraph.storage import cached, check_format, digest, file_digest, read_json, replacing, write_json
+from clonegraph.storage import cached, check_format, code_version, digest, read_json, replacing, write_json
 
 FORMAT_VERSION = 1
 DRAWN_TRAIN_PAIRS = 500_000  # from a snippet table, when max_train_samples sets no number
@@ -101,7 +101,7 @@ def load_corpus(config: Config, *, for_training: bool = True) -> Corpus:
     _check_classes(parts, needed, groups, config)
     data["rows_dropped"] = data["rows_dropped"] | _rows_lost(pool, parts)
 
-    pool_key = digest(data.pop("code_key"), grammar_versions(), _code_version("source"))
+    pool_key = digest(data.pop("code_key"), grammar_versions(), code_version("source"))
     parsed, parsing = _load_parsed(pool, pool_key, config, cache_dir)
     parts, removed = leakage.remove_copies(parts, pool.snippets, parsed, keep_test_whole=pool.benchmark)
     _check_classes(parts, needed, groups, config, " once copies of another split's code are removed (see --num_folds)")
@@ -110,7 +110,7 @@ def load_corpus(config: Config, *, for_training: bool = True) -> Corpus:
     def save_near_duplicates(folder: Path) -> None:
         write_json(folder / "report.json", find_near_duplicates(parts, pool.snippets, parsed))
 
-    near = cached(cache_dir, "near", digest(pool_key, fingerprint, _code_version("data")), save_near_duplicates)
+    near = cached(cache_dir, "near", digest(pool_key, fingerprint, code_version("data")), save_near_duplicates)
     splits = {name: _sample(name, part, groups, pool.benchmark, config) for name, part in parts.items()}
     weighting = decide_class_weights(splits["train"].pairs if "train" in splits else np.empty((0, 3), int), config)
     report = {
@@ -143,7 +143,7 @@ def _load_pool(config: Config, cache_dir: Path) -> tuple[Pool, dict[str, Any]]:
         write_json(folder / "keys.json", {"code_key": code_key, "snippets_key": digest(code_key, other_key)})
 
     settings = config.language, config.code_column, config.label_column, config.group_column
-    folder = cached(cache_dir, "pool", digest(content, settings, _code_version("data"), _code_version("source")), build)
+    folder = cached(cache_dir, "pool", digest(content, settings, code_version("data"), code_version("source")), build)
     pool = Pool.load(folder)
     return pool, {
         "name": config.dataset_name,
@@ -166,12 +166,6 @@ def _load_parsed(pool: Pool, pool_key: str, config: Config, cache_dir: Path) -> 
 
     parsed = map_arrow(cached(cache_dir, "parsed", pool_key, build) / "parsed.arrow")
     return parsed, describe_parsing(pool.snippets, parsed)
-
-
-def _code_version(package: str) -> str:
-    """A digest of one of our subpackages: a cache never outlives the code that filled it."""
-    folder = Path(__file__).parents[1] / package
-    return digest([file_digest(path) for path in sorted(folder.rglob("*.py")) if folder / DEMO not in path.parents])
 
 
 def _part_digest(part: Part) -> list[str]:

@@ -1,6 +1,7 @@
 """Documents to rows of equal length, and back."""
 
 from bisect import bisect_left, insort
+from heapq import heapreplace
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,17 @@ def plan_rows(sizes: np.ndarray, row_length: int) -> list[list[int]]:
             free, row = room.pop(place)
         rows[row].append(document)
         insort(room, (free - size, row))
+    return rows
+
+
+def plan_even_rows(sizes: np.ndarray, count: int) -> list[list[int]]:
+    """Up to `count` rows of about equal length: longest first, each into the emptiest row."""
+    rows: list[list[int]] = [[] for _ in range(min(count, len(sizes)))]
+    filled = [(0, row) for row in range(len(rows))]
+    for document in np.argsort(-sizes, kind="stable").tolist():
+        used, row = filled[0]
+        rows[row].append(document)
+        heapreplace(filled, (used + int(sizes[document]), row))
     return rows
 
 

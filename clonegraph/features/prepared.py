@@ -1,5 +1,6 @@
 """Everything that training reads: the corpus, the tokenizer and the features, from the cache or from an export."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ EXPORT_ROW = 2048
 class Prepared:
     corpus: Corpus
     tokenizer: CodeTokenizer
+    parsed: pa.Table
+    """The corpus's, with the syntax columns if the model reads them."""
     features: Features
     report: dict[str, Any]
 
@@ -47,15 +50,18 @@ def prepare_data(config: Config) -> Prepared:
         parsed = with_structure(corpus.snippets, corpus.parsed, config)
         features = build_features(parsed, tokenizer, layout, config.preprocessing_num_workers)
         write_arrow(folder / "documents.arrow", features.documents)
+        if config.structure_embeddings:
+            write_arrow(folder / "parsed.arrow", parsed)
         storage.write_json(folder / "statistics.json", _statistics(features))
 
     settings = asdict(layout), config.structure_embeddings, storage.code_version("features")
     folder = _cached(config, "features", storage.digest(corpus.pool_key, tokenizer.key, settings), build)
     report = corpus.report | {"features": storage.read_json(folder / "statistics.json")}
-    return Prepared(corpus, tokenizer, Features(map_arrow(folder / "documents.arrow")), report)
+    parsed = map_arrow(folder / "parsed.arrow") if config.structure_embeddings else corpus.parsed
+    return Prepared(corpus, tokenizer, parsed, Features(map_arrow(folder / "documents.arrow")), report)
 
 
-def _cached(config: Config, name: str, key: str, build: Any) -> Path:
+def _cached(config: Config, name: str, key: str, build: Callable[[Path], None]) -> Path:
     return storage.cached(Path(config.cache_dir).expanduser(), name, key, build)
 
 
@@ -145,8 +151,9 @@ def load_export(folder: Path, config: Config) -> Prepared:
         raise InputError(f"{folder} was packed with another tokenizer than that of {config.model_name_or_path}")
     if config.objective == "pair" and not len(corpus.splits["train"].pairs):
         raise InputError(f"{folder} holds no training pairs; export it with --objective pair")
-    needed = (*schema.GRAPH, *schema.EDGES, *schema.PER_DOCUMENT, schema.DOC_IDS, schema.NUM_DOCS)
+    needed = (*schema.GRAPH, *schema.OFFSETS, *schema.EDGES, *schema.PER_DOCUMENT, schema.DOC_IDS, schema.NUM_DOCS)
     needed += schema.EMBEDDED_STRUCTURE if config.structure_embeddings else ()
     tables = [export.read_rows(folder / f"{name}-rows.parquet", needed, fill=False) for name in corpus.splits]
     features = Features(packing.unpack(pa.concat_tables(tables)))
-    return Prepared(corpus, tokenizer, features, corpus.report | {"features": facts["features"]})
+    parsed = with_structure(corpus.snippets, corpus.parsed, config)
+    return Prepared(corpus, tokenizer, parsed, features, corpus.report | {"features": facts["features"]})

@@ -33,7 +33,7 @@ def owners(counts: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(counts)), counts)
 
 
-def nest(values: np.ndarray, counts: np.ndarray) -> pa.ListArray:
+def nest(values: np.ndarray | pa.Array, counts: np.ndarray) -> pa.ListArray:
     return pa.ListArray.from_arrays(pa.array(offsets(counts), pa.int32()), pa.array(values))
 
 

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from clonegraph.model.batch import Batch, attention_mask
 
-BLOCK = 128  # FlexAttention's block size; rows on a GPU are a multiple of it
+BLOCK = 128  # FlexAttention's block size
 
 Attend = Callable[[Tensor, Any], Tensor]  # queries, keys and values [R, L, 3, heads, width], a mask -> [R, L, hidden]
 

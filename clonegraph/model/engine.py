@@ -15,9 +15,10 @@ import torch
 
 from clonegraph.errors import InputError
 from clonegraph.features import packing, ragged, schema
-from clonegraph.model.attention import BLOCK
+from clonegraph.model.lanes import lane_count
 
-CPU_ROW = 1536  # slots in a CPU pass: its activations stay in cache, and its products still run at full rate
+CPU_ROW = 2048  # slots in a CPU pass: its activations stay in cache, and its products still run at full rate
+ROW_MULTIPLE = 128  # on a GPU: whole attention blocks, and never the 64 left over that breaks cuDNN on Hopper
 SCORING_PASS = 65_536
 
 
@@ -53,17 +54,22 @@ class Engine:
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
+    @property
+    def lanes(self) -> int:
+        return 1 if self.on_gpu else lane_count()
+
     def passes(self, documents: pa.Table, max_tokens: int) -> Iterator[tuple[np.ndarray, pa.Table]]:
         """Pack documents; yield the rows of each pass through the network, after the documents' places in the table."""
         sizes = ragged.lengths(documents[schema.INPUT_IDS])
         if self.on_gpu:
-            length = -(-self.slots // BLOCK) * BLOCK
-            rows, rows_in_pass = packing.plan_rows(sizes, length), max(max_tokens // length, 1)
-        else:  # a pass is one row, as long as its documents
-            length, rows_in_pass = None, 1
-            rows = packing.plan_rows(sizes, max(min(CPU_ROW, max_tokens), self.slots))
-        for start in range(0, len(rows), rows_in_pass):
-            plan = rows[start : start + rows_in_pass]
+            length = -(-self.slots // ROW_MULTIPLE) * ROW_MULTIPLE
+            rows = packing.plan_rows(sizes, length)
+            count = -(-len(rows) // max(max_tokens // length, 1))
+            plans = [rows[start::count] for start in range(count)]
+        else:  # a pass is one row with no padding, and every lane gets as many
+            length, count = None, -(-int(sizes.sum()) // (min(CPU_ROW, max_tokens) * self.lanes)) * self.lanes
+            plans = [[row] for row in packing.plan_even_rows(sizes, count)]
+        for plan in plans:
             yield np.concatenate(plan), packing.pack(documents, plan, length)
 
 

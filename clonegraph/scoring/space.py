@@ -21,7 +21,7 @@ from clonegraph.features.terms import TERMS, find_terms
 
 SPACE_FILE = "space.safetensors"
 BLOCK = 2048  # snippets whose terms are held at once
-ENCODER_SHRINKAGE, LEXICAL_SHRINKAGE = 1.0, 2.0
+ENCODER_SHRINKAGE, LEXICAL_SHRINKAGE = 2.0, 2.0
 PRIOR_COUNT, PRIOR_RECURRENCE = 5, 0.02  # what is assumed of a term that training saw rarely or never
 MOST_FOR_TERMS, MOST_FOR_WHITENING = 100_000, 16_000  # snippets
 
@@ -76,7 +76,7 @@ def _whole_classes_first(classes: np.ndarray, run: int = 16) -> np.ndarray:
 
 
 def _term_weights(parsed: pa.Table, classes: np.ndarray, graph: bool) -> np.ndarray:
-    """How much likelier a term is in a clone of a snippet that has it than in any snippet, as a logarithm."""
+    """How much likelier a term is in a clone of a snippet that has it than in any snippet, as a sharpened logarithm."""
     keys = []
     for start in range(0, len(parsed), BLOCK):
         snippet, term = find_terms(parsed.slice(start, BLOCK), graph)
@@ -86,7 +86,7 @@ def _term_weights(parsed: pa.Table, classes: np.ndarray, graph: bool) -> np.ndar
     holders = np.bincount(cells % TERMS, counts, TERMS) + PRIOR_COUNT
     recurrences = np.bincount(cells % TERMS, counts * (counts - 1) / others, TERMS) + PRIOR_COUNT * PRIOR_RECURRENCE
     ratio = (recurrences / holders) / (holders / (len(parsed) + PRIOR_COUNT))
-    return np.log(np.maximum(ratio, 1.05)).astype(np.float16)
+    return (np.log(np.maximum(ratio, 1.05)) ** 1.25).astype(np.float16)
 
 
 def _sketch(parsed: pa.Table, weights: np.ndarray, size: int, graph: bool) -> Tensor:

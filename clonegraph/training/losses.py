@@ -16,6 +16,11 @@ def supervised_contrastive(vectors: Tensor, classes: Tensor, temperature: float)
     return -((log_chances * clones).sum(1) / clones.sum(1)).mean()
 
 
+def proxy_softmax(vectors: Tensor, classes: Tensor, proxies: Tensor, temperature: float) -> Tensor:
+    """Each snippet should find its problem among all the training problems, in the batch or not."""
+    return F.cross_entropy(F.normalize(vectors) @ F.normalize(proxies).T / temperature, classes)
+
+
 def pair_cosine_logits(left: Tensor, right: Tensor, temperature: float) -> Tensor:
     """[pairs, 2]. Labels given by pair say nothing of the batch's other snippets, so those are no negatives."""
     log_odds = (F.cosine_similarity(left, right) - PAIR_CENTER) / temperature

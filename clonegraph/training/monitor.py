@@ -67,7 +67,7 @@ class Monitor:
 
     def validation(self, figures: dict[str, float | None]) -> None:
         self.record(figures)
-        tqdm.write(f"step {self.state.step}: {describe(figures)}", file=sys.stderr)
+        self.bar.write(f"step {self.state.step}: {describe(figures)}", file=sys.stderr)
 
     def close(self) -> None:
         self.bar.close()

@@ -1,6 +1,7 @@
 """One step's loss, from the examples to the number that is differentiated."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,66 +11,91 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from clonegraph.config import Config
 from clonegraph.features import ragged, schema
-from clonegraph.features.prepared import Prepared
+from clonegraph.features.documents import Layout, build_features
 from clonegraph.model.batch import collate, send
 from clonegraph.model.engine import Engine
+from clonegraph.model.lanes import differentiable_in_lanes
 from clonegraph.model.network import GraphCodeBERTForCloneDetection
 from clonegraph.training import losses
 from clonegraph.training.masking import TokenHead, mask_tokens
 from clonegraph.training.ranks import Ranks
-from clonegraph.training.sampling import Examples
+from clonegraph.training.renaming import Renamer
+from clonegraph.training.sampling import Examples, TrainingSet
 
 CPU_ACTIVATION_BYTES = 6e9
 VALUES_PER_TOKEN = 20  # that a layer keeps for the backward pass, in units of the hidden size
 
 
 class Objective(nn.Module):
+    """The network, with the weights that only training needs."""
+
     def __init__(
-        self, network: GraphCodeBERTForCloneDetection, prepared: Prepared, config: Config, engine: Engine, ranks: Ranks
+        self, network: GraphCodeBERTForCloneDetection, training: TrainingSet, engine: Engine, ranks: Ranks
     ) -> None:
         super().__init__()
-        self.network, self.config, self.engine, self.ranks = network, config, engine, ranks
-        self.features, self.mask_id = prepared.features, prepared.tokenizer.mask_id
-        shape, weights = network.encoder.shape, prepared.corpus.class_weights
+        prepared, config, shape = training.prepared, training.config, network.encoder.shape
+        self.network, self.prepared, self.config, self.engine, self.ranks = network, prepared, config, engine, ranks
+        network.encoder.words.requires_grad_(not config.freeze_word_embeddings)
         self.token_head = TokenHead(shape.hidden_size, shape.vocab_size) if config.pretrain_fraction else None
+        proxies = torch.randn(len(training.problems), shape.hidden_size) / shape.hidden_size**0.5
+        self.proxies = nn.Parameter(proxies) if config.class_proxies and training.by_problem else None
+        weights = prepared.corpus.class_weights
         self.class_weights = torch.tensor(weights, device=engine.device) if weights else None
+        self.rename = Renamer(prepared.parsed, training.snippets)
         self.max_tokens = config.max_tokens_per_pass or _tokens_that_fit(network, engine)
         self.to(engine.device)
 
     def forward(self, examples: Examples, rng: np.random.Generator, pretraining: bool) -> tuple[Tensor, Tensor | None]:
         """The loss, and the snippets' vectors unless it is pre-training."""
-        chosen = self.features.truncated(examples.snippets[self.ranks.share], self.config.truncation_side)
-        order, passes = zip(*self.engine.passes(self.features.documents.take(chosen), self.max_tokens), strict=True)
+        device, temperature = self.engine.device, self.config.temperature
+        places, documents = self._documents(examples.snippets[self.ranks.share], rng)
+        order, passes = zip(*self.engine.passes(documents, self.max_tokens), strict=True)
         if pretraining:
             assert self.token_head
-            masked = tuple(mask_tokens(rows, self.mask_id, rng) for rows in passes)
-            token_losses = self._in_bounded_memory(partial(self.token_head, self.network.encoder), masked)
+            masked = tuple(mask_tokens(rows, self.prepared.tokenizer.mask_id, rng) for rows in passes)
+            token_losses = self._run(partial(self.token_head, self.network.encoder), masked)
             return token_losses.sum() / max(len(token_losses), 1), None
 
-        device = self.engine.device
-        vectors = self._in_bounded_memory(lambda rows: self.network(collate(rows).to(device)), passes)
-        vectors = self.ranks.gather(vectors[send(np.concatenate(order).argsort(), device)], len(examples.snippets))
+        vectors = self._run(lambda rows: self.network(collate(rows).to(device)), passes)
+        vectors = vectors[send(places[np.concatenate(order)].argsort(), device)]
+        vectors = self.ranks.gather(vectors, len(examples.snippets))
         if examples.labels is None:
-            loss = losses.supervised_contrastive(vectors, send(examples.classes, device), self.config.temperature)
+            classes = send(examples.classes, device)
+            loss = losses.supervised_contrastive(vectors, classes, temperature)
+            if self.proxies is not None:
+                loss = loss + losses.proxy_softmax(vectors, classes, self.proxies, temperature)
         else:
-            compare = self.network.head or partial(losses.pair_cosine_logits, temperature=self.config.temperature)
+            compare = self.network.head or partial(losses.pair_cosine_logits, temperature=temperature)
             loss = F.cross_entropy(compare(*vectors.chunk(2)), send(examples.labels, device), self.class_weights)
         return loss, vectors.detach()
 
-    def _in_bounded_memory(self, run: Callable[[pa.Table], Tensor], passes: tuple[pa.Table, ...]) -> Tensor:
+    def _documents(self, snippets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, pa.Table]:
+        """A document for each snippet, some with new names, after their snippets' places in the batch."""
+        prepared, side = self.prepared, self.config.truncation_side
+        renamed = rng.random(len(snippets)) < self.config.rename_probability
+        documents = prepared.features.documents.take(prepared.features.truncated(snippets[~renamed], side))
+        if renamed.any():
+            parsed = self.rename(prepared.parsed.take(snippets[renamed]), rng)
+            fresh = build_features(parsed, prepared.tokenizer, replace(Layout.of(self.config), window_stride=None))
+            documents = pa.concat_tables([documents, fresh.documents.select(documents.column_names)]).combine_chunks()
+        return np.argsort(renamed, kind="stable"), documents
+
+    def _run(self, work: Callable[[pa.Table], Tensor], passes: tuple[pa.Table, ...]) -> Tensor:
         """The last passes keep their activations, as far as they fit. The rest run again in the backward pass."""
+
+        def job(rows: pa.Table, is_kept: bool) -> Tensor:
+            with self.engine.autocast():
+                if is_kept:
+                    return work(rows)
+                anchor = torch.empty(0, device=self.engine.device)  # tells checkpoint whose random state to restore
+                return checkpoint(lambda _: work(rows), anchor, use_reentrant=False)
+
         from_here_on = np.cumsum([ragged.lengths(rows[schema.INPUT_IDS]).sum() for rows in passes[::-1]])[::-1]
-        anchor = torch.empty(0, device=self.engine.device)  # tells checkpoint whose random state to restore
-        with self.engine.autocast():
-            results = [
-                run(rows)
-                if tokens <= self.max_tokens
-                else checkpoint(lambda rows, _: run(rows), rows, anchor, use_reentrant=False)
-                for rows, tokens in zip(passes, from_here_on, strict=True)
-            ]
-        return torch.cat(results)
+        jobs = [partial(job, rows, left <= self.max_tokens) for rows, left in zip(passes, from_here_on, strict=True)]
+        # Lanes would draw dropout masks from one generator in no fixed order.
+        lanes = 1 if self.config.dropout else self.engine.lanes
+        return differentiable_in_lanes(jobs, [each for each in self.parameters() if each.requires_grad], lanes)
 
 
 def _tokens_that_fit(network: GraphCodeBERTForCloneDetection, engine: Engine) -> int:

@@ -1,42 +1,97 @@
 """The update of the weights, and its state as plain tensors."""
 
+from collections import defaultdict
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from clonegraph.config import Config
-from clonegraph.model.engine import Engine
+from clonegraph.training.objective import Objective
+
+PROXY_LEARNING_RATE = 1e-2
+MOMENTUM = 0.9
+NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # Muon's quintic, which drives singular values towards 1
+ADAM_STEP_SIZE = 0.2  # the usual size of AdamW's update, so that the two rates are on one scale
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum, orthogonalised. Unlike torch's Muon it batches equal shapes, and needs no bf16 hardware."""
+
+    def __init__(self, matrices: list[nn.Parameter], peak: float, weight_decay: float, dtype: torch.dtype) -> None:
+        by_shape = defaultdict(list)
+        for matrix in matrices:
+            by_shape[matrix.shape].append(matrix)
+        groups = [{"params": group} for group in by_shape.values()]
+        super().__init__(groups, {"lr": peak, "peak": peak, "weight_decay": weight_decay})
+        self.dtype = dtype
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            matrices = group["params"]
+            gradients, state = torch.stack([matrix.grad for matrix in matrices]), self.state[matrices[0]]
+            if not state:
+                state["momentum"] = torch.zeros_like(gradients)
+            update = self._orthogonal(gradients.lerp_(state["momentum"].lerp_(gradients, 1 - MOMENTUM), MOMENTUM))
+            size = group["lr"] * ADAM_STEP_SIZE * max(matrices[0].shape) ** 0.5
+            torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_add_(matrices, gradients.copy_(update).unbind(), alpha=-size)
+
+    def _orthogonal(self, matrices: Tensor) -> Tensor:
+        is_tall, (a, b, c) = matrices.shape[1] > matrices.shape[2], NEWTON_SCHULZ
+        wide = matrices.div_(matrices.norm(dim=(1, 2), keepdim=True) + 1e-12).to(self.dtype)
+        wide = wide.mT if is_tall else wide
+        for _ in range(5):
+            gram = wide @ wide.mT
+            wide = torch.baddbmm(wide, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), wide, beta=a)
+        return wide.mT if is_tall else wide
 
 
 class Optimizer:
-    def __init__(self, module: nn.Module, config: Config, engine: Engine) -> None:
-        self.config, self.parameters = config, list(module.parameters())
-        groups = [
-            {"params": [each for each in self.parameters if each.ndim > 1], "weight_decay": config.weight_decay},
-            {"params": [each for each in self.parameters if each.ndim == 1], "weight_decay": 0.0},
-        ]
-        self.adam = torch.optim.AdamW(groups, fused=True)
+    """Muon for the layers' matrices, if they have a rate of their own, and AdamW for the rest."""
+
+    def __init__(self, objective: Objective) -> None:
+        config, engine = objective.config, objective.engine
+        self.max_norm = config.max_grad_norm
+        self.parameters = [each for each in objective.parameters() if each.requires_grad]
+        layers = objective.network.encoder.layers.parameters() if config.matrix_learning_rate else ()
+        matrices = [each for each in layers if each.ndim == 2]
+        groups = defaultdict(list)
+        for each in self.parameters:
+            if not any(each is matrix for matrix in matrices):
+                peak = PROXY_LEARNING_RATE if each is objective.proxies else config.learning_rate
+                groups[peak, config.weight_decay * (each.ndim > 1)].append(each)
+        settings = [{"params": group, "peak": peak, "weight_decay": decay} for (peak, decay), group in groups.items()]
+        self.parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(settings, fused=True)]
+        if matrices:
+            self.parts.append(Muon(matrices, config.matrix_learning_rate, config.weight_decay, engine.dtype))
         self.scaler = torch.GradScaler(engine.device.type, enabled=engine.dtype == torch.float16)
 
     def step(self, loss: Tensor, rate: float) -> None:
-        """`rate` is a share of the peak."""
-        for group in self.adam.param_groups:
-            group["lr"] = rate * self.config.learning_rate
+        """`rate` is a share of each group's peak."""
         self.scaler.scale(loss).backward()
-        self.scaler.unscale_(self.adam)
-        nn.utils.clip_grad_norm_(self.parameters, self.config.max_grad_norm)
-        self.scaler.step(self.adam)
+        for part in self.parts:
+            self.scaler.unscale_(part)
+        nn.utils.clip_grad_norm_(self.parameters, self.max_norm)
+        for part in self.parts:
+            for group in part.param_groups:
+                group["lr"] = rate * group["peak"]
+            self.scaler.step(part)
+            part.zero_grad()
         self.scaler.update()
-        self.adam.zero_grad()
 
     def state(self) -> dict[str, Tensor]:
-        states = self.adam.state_dict()["state"]
-        tensors = {f"{index}.{name}": value for index, state in states.items() for name, value in state.items()}
-        return tensors | {"loss_scale": torch.tensor(self.scaler.get_scale())}
+        tensors = {"loss_scale": torch.tensor(self.scaler.get_scale())}
+        for number, part in enumerate(self.parts):
+            for index, state in part.state_dict()["state"].items():
+                tensors |= {f"{number}.{index}.{name}": value for name, value in state.items()}
+        return tensors
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
         self.scaler.load_state_dict(self.scaler.state_dict() | {"scale": tensors.pop("loss_scale").item()})
-        states: dict[int, dict[str, Tensor]] = {}
+        states: list[dict[int, Any]] = [{} for _ in self.parts]
         for key, value in tensors.items():
-            index, name = key.split(".")
-            states.setdefault(int(index), {})[name] = value
-        self.adam.load_state_dict(self.adam.state_dict() | {"state": states})
+            number, index, name = key.split(".")
+            states[int(number)].setdefault(int(index), {})[name] = value
+        for part, state in zip(self.parts, states, strict=True):
+            part.load_state_dict(part.state_dict() | {"state": state})

@@ -23,7 +23,7 @@ class TrainingSet:
     """Solutions grouped by problem, or labelled pairs when the objective or the data has no use for groups."""
 
     def __init__(self, prepared: Prepared, config: Config) -> None:
-        corpus, self.config = prepared.corpus, config
+        corpus, self.prepared, self.config = prepared.corpus, prepared, config
         split = corpus.splits["train"]
         dropped = prepared.features.too_long & config.drop_long_snippets
         self.snippets = split.snippets[~dropped[split.snippets]]
@@ -31,6 +31,7 @@ class TrainingSet:
         self.pairs = split.pairs[~dropped[split.pairs[:, :2]].any(axis=1)]
         self.groups = corpus.groups
         self.by_problem = config.objective == "contrastive" and bool((self.groups[self.snippets] >= 0).all())
+        self.problems: list[np.ndarray] = []
         if self.by_problem:
             ordered = self.snippets[np.argsort(self.groups[self.snippets], kind="stable")]
             problems = np.split(ordered, np.flatnonzero(np.diff(self.groups[ordered])) + 1)
@@ -60,8 +61,8 @@ class TrainingSet:
         solutions = [_deal(members, min(each, len(members)), rng) for members in self.problems]
         count = min(max(self.config.batch_size // each, 2), len(self.problems))
         for problems in _deal(np.arange(len(self.problems)), count, rng):
-            snippets = np.concatenate([next(solutions[problem]) for problem in problems])
-            yield Examples(snippets, self.groups[snippets])
+            hands = [next(solutions[problem]) for problem in problems]
+            yield Examples(np.concatenate(hands), np.repeat(problems, [len(hand) for hand in hands]))
 
     def _pair_batches(self, rng: np.random.Generator) -> Iterator[Examples]:
         for rows in _deal(np.arange(len(self.pairs)), min(self.config.batch_size, len(self.pairs)), rng):

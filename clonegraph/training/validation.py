@@ -6,9 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from clonegraph.config import Config
 from clonegraph.features import ragged
-from clonegraph.features.prepared import Prepared
 from clonegraph.model.engine import Engine
 from clonegraph.model.network import GraphCodeBERTForCloneDetection
 from clonegraph.scoring.calibration import Calibration
@@ -41,7 +39,8 @@ class Outcome:
 
 
 class Validator:
-    def __init__(self, prepared: Prepared, training: TrainingSet, config: Config, engine: Engine) -> None:
+    def __init__(self, training: TrainingSet, engine: Engine) -> None:
+        prepared, config = training.prepared, training.config
         self.prepared, self.config, self.engine = prepared, config, engine
         corpus = prepared.corpus
         self.split = corpus.splits["validation"]
