@@ -31,6 +31,21 @@ SAMPLE = 300
 REPEATS = 20
 
 
+def write_sample(table: Path, folder: Path) -> list[Path]:
+    import pyarrow.parquet as pq
+
+    source = pq.ParquetFile(table)
+    batches = source.iter_batches(source.metadata.num_rows // SAMPLE, columns=["code"])
+    files = [folder / f"{number}.py" for number in range(SAMPLE)]
+    for file, batch in zip(files, batches, strict=False):
+        file.write_text(batch["code"][0].as_py(), encoding="utf-8")
+    return files
+
+
+def peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
 def stand_in_index(sample: Index, size: int) -> Index:
     import numpy as np
 
@@ -71,27 +86,22 @@ def main(argv: Arguments) -> None:
     if not os.environ.get("CLONEGRAPH_DATA"):
         raise InputError("set CLONEGRAPH_DATA to the folder that holds python.parquet")
 
-    import pyarrow.parquet as pq
-
     from clonegraph import Detector
     from clonegraph.detection.index import Index
 
     detector = Detector.load(flags.run)
-    codes = pq.read_table(Path(os.environ["CLONEGRAPH_DATA"], "python.parquet"), columns=["code"])["code"]
     with tempfile.TemporaryDirectory() as scratch:
-        files = [Path(scratch, f"{number}.py") for number in range(SAMPLE)]
-        for number, file in enumerate(files):
-            file.write_text(codes[number * (len(codes) // SAMPLE)].as_py(), encoding="utf-8")
+        files = write_sample(Path(os.environ["CLONEGRAPH_DATA"], "python.parquet"), Path(scratch))
         script = Path(__file__).parents[1] / "detect.py"
         cold: list[str | Path] = [sys.executable, script, "--run", detector.scorer.run.folder, *files[:2]]
         print("Two files, cold start:", timed(lambda: subprocess.run(cold, check=True, capture_output=True), 3))
 
         sample, saved = detector.index(scratch), Path(scratch, "index")
+        before = peak_gigabytes()
         index, pairs = stand_in_index(sample, flags.search_size), []
         cost = timed(lambda: pairs.append(len(detector.search(index).matches)), 1)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         print(f"Search {len(index):,} vectors of {index.vectors.shape[1]:,} against each other:", cost)
-        print(f"Peak memory so far, with the model and {pairs[0]:,} pairs: {peak / 1e9:.2f} GB")
+        print(f"Peak memory: {peak_gigabytes():.2f} GB with {pairs[0]:,} pairs; {before:.2f} GB was the loaded model")
 
         stand_in_index(sample, flags.index_size).save(saved)
         print(f"Load an index of {flags.index_size:,}:", timed(lambda: Index.load(saved), 1))

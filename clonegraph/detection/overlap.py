@@ -48,7 +48,7 @@ def signature(ids: np.ndarray, own: np.ndarray) -> np.ndarray:
     """The runs of `own` tokens as a sorted set, in which a run's second occurrence is another member than its first."""
     runs = np.sort(np.concatenate([run_hashes(ids, length)[whole_runs(own, length)] for length in RUN_LENGTHS]))
     occurrences = np.arange(len(runs)) - np.searchsorted(runs, runs)
-    return np.sort(_mix(runs, occurrences.astype(np.uint64)))
+    return np.sort(_mix(runs, occurrences.astype(np.uint64)).astype(np.uint32))
 
 
 def overlap(a: np.ndarray, b: np.ndarray) -> float:

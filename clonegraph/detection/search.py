@@ -111,18 +111,20 @@ class Search:
         rows = np.array([family[0] for family in left.families.values()]) if self.within else np.arange(len(left))
         repeated = np.setdiff1d(np.arange(len(right)), rows) if self.within else rows[:0]
         height = max(1, BLOCK_CELLS // max(len(right), left.vectors.shape[1]))
-        count = min(NEIGHBOURS, len(right))
         for start in range(0, len(rows), height):
-            block = rows[start : start + height]
-            for row, values in zip(block.tolist(), self._block(block), strict=True):  # values: [len(right)]
-                values[repeated] = -np.inf
-                values[self._itself(row)] = -np.inf
-                if not self.within:
-                    values[right.families.get(left.family_of(row), [])] = -np.inf
-                best = np.argpartition(values, -count)[-count:]
-                best = best[np.isfinite(values[best])]
-                for other in best[self._passes(values[best])].tolist():
-                    yield (other, row) if self.within and other < row else (row, other)
+            yield from self._closest(rows[start : start + height], repeated)
+
+    def _closest(self, rows: np.ndarray, repeated: np.ndarray) -> Iterator[tuple[int, int]]:
+        count = min(NEIGHBOURS, len(self.right))
+        for row, values in zip(rows.tolist(), self._block(rows), strict=True):  # values: [len(right)]
+            values[repeated] = -np.inf
+            values[self._itself(row)] = -np.inf
+            if not self.within:
+                values[self.right.families.get(self.left.family_of(row), [])] = -np.inf
+            best = np.argpartition(values, -count)[-count:]
+            best = best[np.isfinite(values[best])]
+            for other in best[self._passes(values[best])].tolist():
+                yield (other, row) if self.within and other < row else (row, other)
 
     def _block(self, rows: np.ndarray) -> np.ndarray:
         if self.rank_by == "score":
