@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from clonegraph.model.batch import Batch, attention_mask
+from clonegraph.model.cpu_kernels import Biases, by_document
 
 BLOCK = 128  # FlexAttention's block size
 
@@ -52,7 +53,7 @@ def _block_mask(mask: Tensor) -> Any:
     )
 
 
-def _document_biases(batch: Batch, dtype: torch.dtype) -> list[tuple[int, Tensor | None]]:
+def _document_biases(batch: Batch, dtype: torch.dtype) -> Biases:
     """The size and additive mask of each document of a single row; padding counts as one more."""
     used = sum(batch.spans[-1])
     spans = batch.spans + [(used, batch.roles.shape[1] - used)] * (used < batch.roles.shape[1])
@@ -61,47 +62,3 @@ def _document_biases(batch: Batch, dtype: torch.dtype) -> list[tuple[int, Tensor
     mask = attention_mask(batch)[0]
     seen, hidden = torch.tensor([0, -torch.inf], dtype=dtype)
     return [(size, torch.where(mask[at : at + size, at : at + size], seen, hidden)) for at, size in spans]
-
-
-def by_document(qkv: Tensor, biases: list[tuple[int, Tensor | None]]) -> Tensor:
-    """One document at a time, so that a CPU computes no cell between documents."""
-    if qkv.requires_grad:
-        return _DocumentAttention.apply(qkv[0], biases)[None]
-    output, at = qkv.new_empty(qkv[:, :, 0].shape), 0
-    for size, bias in biases:
-        query, key, value = qkv[:, at : at + size].permute(2, 0, 3, 1, 4)
-        output[:, at : at + size] = F.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2)
-        at += size
-    return output.flatten(2)
-
-
-class _DocumentAttention(torch.autograd.Function):
-    """Keeps the attention weights for the backward pass. On a CPU that takes half the time of recomputing them."""
-
-    @staticmethod
-    def forward(ctx: Any, qkv: Tensor, biases: list[tuple[int, Tensor | None]]) -> Tensor:
-        ctx.scale, ctx.sizes = qkv.shape[-1] ** -0.5, [size for size, _ in biases]
-        output, saved = qkv.new_empty(qkv[:, 0].shape), []
-        for part, result, (_, bias) in zip(qkv.split(ctx.sizes), output.split(ctx.sizes), biases, strict=True):
-            query, key, value = part.permute(1, 2, 0, 3).contiguous()  # [heads, size, width] each
-            scores = query.mul_(ctx.scale) @ key.mT
-            weights = (scores if bias is None else scores.add_(bias)).softmax(-1)
-            result.copy_((weights @ value).transpose(0, 1))
-            saved += [query, key, value, weights]
-        ctx.save_for_backward(*saved)
-        ctx.shape = qkv.shape
-        return output.flatten(1)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
-        result, saved = gradient.new_empty(ctx.shape), ctx.saved_tensors
-        incoming = gradient.unflatten(1, ctx.shape[2:]).split(ctx.sizes)
-        for index, (above, part) in enumerate(zip(incoming, result.split(ctx.sizes), strict=True)):
-            query, key, value, weights = saved[4 * index : 4 * index + 4]
-            above = above.transpose(0, 1).contiguous()
-            scores = torch.ops.aten._softmax_backward_data(above @ value.mT, weights, -1, weights.dtype)
-            to_query, to_key, to_value = part.permute(1, 2, 0, 3)
-            to_query.copy_((scores @ key).mul_(ctx.scale))
-            to_key.copy_(scores.mT @ query)
-            to_value.copy_(weights.mT @ above)
-        return result, None

@@ -12,6 +12,7 @@ from clonegraph.features.schema import FIRST_POSITION
 from clonegraph.features.shape import Shape
 from clonegraph.model import attention
 from clonegraph.model.batch import Batch
+from clonegraph.model.cpu_kernels import gelu
 from clonegraph.source.columns import NODE_TYPES
 
 STRUCTURE_SIZES = (64, 64, NODE_TYPES)  # depth, sibling index, node type; larger values share the last row
@@ -36,25 +37,6 @@ class Layer(nn.Module):
 
     def _add(self, norm: nn.LayerNorm, states: Tensor, update: Tensor) -> Tensor:
         return norm(states + F.dropout(update, self.dropout, self.training)).to(states.dtype)
-
-
-def gelu(values: Tensor) -> Tensor:
-    if values.device.type == "cpu" and values.requires_grad and torch.backends.mkldnn.is_available():
-        return _Gelu.apply(values)
-    return F.gelu(values)
-
-
-class _Gelu(torch.autograd.Function):
-    """PyTorch's own CPU kernel for GELU's gradient takes three times as long as oneDNN's."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor) -> Tensor:
-        ctx.save_for_backward(values)
-        return F.gelu(values)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
-        return torch.ops.aten.gelu_backward(gradient.to_mkldnn(), ctx.saved_tensors[0].to_mkldnn()).to_dense()
 
 
 @cache
