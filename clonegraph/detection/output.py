@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -70,13 +71,16 @@ def describe_rows(matches: Sequence[Match]) -> str:
 def summary(findings: Findings) -> str:
     """What was searched and what was found, in a few sentences."""
     copies = sum(match.copy for match in findings.matches)
-    rate = findings.false_positive_rate
-    return (
+    text = (
         f"Searched {findings.searched:,} {findings.scope.by}s. Pairs found: {copies:,} exact or renamed copies, and "
-        f"{len(findings.matches) - copies:,} more with {findings.rank_by} of at least {findings.threshold:.4g}"
-        + ("." if rate is None else f" (set for {rate * 100:.2g}% false positives on the run's validation data).")
-        + (f" Paths are under {folder}" if (folder := common_folder(findings)) else "")
+        f"{len(findings.matches) - copies:,} others with {findings.rank_by} of at least {findings.threshold:.4g}."
     )
+    if (rate := findings.false_positive_rate) is not None:
+        text += f" That threshold lets through {rate * 100:.2g}% of non-clones on the run's validation data"
+        by_chance = f", which here would be about {rate * findings.compared:,.0f} pairs, and more on unfamiliar code."
+        text += f"{by_chance} Read from the top." if rate * findings.compared >= 2 else "."
+    folder = common_folder(findings)
+    return f"{text} Paths are under {folder}" if folder else text
 
 
 def describe_findings(findings: Findings, top: int) -> str:
@@ -85,7 +89,7 @@ def describe_findings(findings: Findings, top: int) -> str:
     def place(snippet: Snippet) -> str:
         return str(snippet).removeprefix(folder)
 
-    parts = [printable(summary(findings))]
+    parts = [textwrap.fill(printable(summary(findings)), 120, break_long_words=False, break_on_hyphens=False)]
     for reason, names in sorted(findings.skipped.items()):
         parts[0] += "\n" + printable(f"Skipped {len(names):,}: {reason}, such as {names[0].removeprefix(folder)}")
     if shown := findings.highlights(top):

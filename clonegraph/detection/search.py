@@ -32,6 +32,8 @@ class Findings:
     clusters: list[list[Snippet]]
     """Every member matches the cluster's first."""
     searched: int
+    compared: int
+    """How many pairs there were to choose from."""
     skipped: Skipped
     scope: Scope
     rank_by: Measure
@@ -82,6 +84,7 @@ class Search:
             matches=[matches[at] for at in order],
             clusters=self._clusters(pairs[order], copies[order]),
             searched=len(left) if self.within else len(left) + len(right),
+            compared=len(left) * (len(left) - 1) // 2 if self.within else len(left) * len(right),
             skipped=skipped,
             scope=left.scope,
             rank_by=self.rank_by,
