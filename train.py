@@ -54,8 +54,7 @@ def train(config: Config) -> Path:
             say(f"Training in {folder} on {engine.name}")
         state = fit(objective, examples, validator, folder)
         if validator:
-            state.return_to_best(network)
-            outcome = validator.measure(network, state.recent, validator.split.snippets)
+            outcome = validator.return_to_best(network, state)
             facts = {"steps": state.step, "best_step": state.best_step, "minutes": round(state.seconds / 60, 2)}
             how = {"device": engine.name, "ranks": ranks.count, "validation": outcome.figures}
             run_folder.finish(
@@ -76,7 +75,7 @@ def fit(objective: "Objective", examples: "TrainingSet", validator: "Validator |
 
     network, config, engine, ranks = objective.network, objective.config, objective.engine, objective.ranks
     optimizer, schedule = Optimizer(objective), Schedule.of(config, examples.steps_per_epoch)
-    network.encoder.compiled = setup.should_compile(config, engine, schedule)
+    network.encoder.compile_training = setup.should_compile(config, engine, schedule)
     state = State.restore(folder, objective, optimizer)
     loss_of, batches = ranks.wrap(objective), islice(examples, state.step, None)
     progress = schedule.progress(state.step, state.seconds)
@@ -97,13 +96,11 @@ def fit(objective: "Objective", examples: "TrainingSet", validator: "Validator |
             monitor.step(loss, len(batch.snippets), rate * config.learning_rate, progress)
 
             due = int(progress * config.num_validations)
-            if validator and due > state.validations and (progress == 1 or not pretraining):
-                monitor.checked_loss()
-                outcome = validator.measure(network, state.recent, validator.watched)
-                monitor.validation(outcome.figures)
+            if validator and due > state.validations:
                 state.validations = due
-                if outcome.score >= state.best_score:
-                    state.keep_as_best(network, outcome.score)
+                if progress == 1 or (not pretraining and validator.is_affordable(state, len(batch.snippets))):
+                    monitor.checked_loss()
+                    monitor.validation(validator.keep_if_best(network, state).figures)
 
             if validator and (stop or state.seconds - saved_at >= 60 * config.checkpoint_minutes):
                 monitor.checked_loss()

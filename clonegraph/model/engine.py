@@ -1,8 +1,10 @@
 """How documents reach the network on this machine: the device, the precision, and the size of a pass."""
 
 import ctypes
+import importlib.util
 import os
 import platform
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -53,6 +55,11 @@ class Engine:
 
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+    @property
+    def can_compile(self) -> bool:
+        has_tools = importlib.util.find_spec("triton") is not None and shutil.which("gcc") is not None
+        return self.on_gpu and self.dtype == torch.bfloat16 and has_tools
 
     @property
     def lanes(self) -> int:

@@ -1,5 +1,7 @@
 """The clone detector's network: the encoder, its pooling, and the pair head."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -8,6 +10,7 @@ from clonegraph.config import Config
 from clonegraph.features.shape import Shape
 from clonegraph.model.batch import Batch
 from clonegraph.model.encoder import Encoder
+from clonegraph.model.engine import Engine
 
 
 class PairHead(nn.Module):
@@ -48,6 +51,13 @@ class GraphCodeBERTForCloneDetection(nn.Module):
         super().__init__()
         self.encoder = Encoder(shape, config.dropout, config.structure_embeddings)
         self.head = PairHead(shape.hidden_size, config.dropout) if config.objective == "pair" else None
+
+    def for_scoring(self, engine: Engine) -> Self:
+        """Move to the device, and round the matrices to the working precision once rather than at every pass."""
+        for module in self.encoder.layers.modules():
+            if isinstance(module, nn.Linear):
+                module.to(engine.dtype)
+        return self.requires_grad_(False).to(engine.device)
 
     def forward(self, batch: Batch) -> Tensor:
         """[documents, hidden], in fp32: `<s>` for the pair head, else the mean of all slots."""

@@ -60,15 +60,18 @@ def read_config(folder: Path) -> Config:
         raise InputError(f"{folder / CONFIG_FILE} cannot be read: {error}") from error
 
 
+def finished_runs() -> list[Path]:
+    return [path.parent for path in RUNS.glob(f"*/{RUN_FILE}")]
+
+
 def find_run(name: str | None) -> Path:
     """A folder or a Hub id; with neither, the newest finished run."""
     if name is not None:
         if Path(name).parts[:1] == RUNS.parts and not Path(name).is_dir():
             raise InputError(f"{name} is not a folder")
         return hub.model_folder(name, ["*.json", "*.yaml", "*.safetensors", LOG_FILE])
-    finished = list(RUNS.glob(f"*/{RUN_FILE}"))
-    if not finished:
+    if not (finished := finished_runs()):
         raise InputError(f"there is no finished run under {RUNS}/; train one, or name one with --run")
-    folder = max(finished, key=lambda path: storage.read_json(path)["finished"]).parent
+    folder = max(finished, key=lambda each: storage.read_json(each / RUN_FILE)["finished"])
     say(f"Using the newest finished run, {folder}")
     return folder

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from clonegraph.data.corpus import Corpus
 
 BLOCK = 8192  # snippets whose features are held at once
+WORTH_COMPILING = 200_000  # snippets
 
 
 class Scorer:
@@ -29,7 +30,7 @@ class Scorer:
         config = run.config
         self.run, self.layout, self.tokenizer = run, Layout.of(config), CodeTokenizer.load(run.folder)
         self.engine = Engine.choose("fp32" if config.precision == "fp32" else "auto", self.layout.slots)
-        self.network = load_network(run.folder, config).to(self.engine.device)
+        self.network = load_network(run.folder, config).for_scoring(self.engine)
         self.space = None if self.network.head else Space.load(run.folder, graph=config.data_flow_length > 0)
         compare = Similarity(self.network.head, self.engine.device)
         self.similarity, self.similarity_of_pairs, self.similarity_matrix = (
@@ -50,6 +51,7 @@ class Scorer:
         lexicon = self.space and self.space.lexicon
         size = self.network.encoder.shape.hidden_size + (len(lexicon.whitening.center) if lexicon else 0)
         vectors = np.empty((len(parsed), size), np.float32)
+        self.network.encoder.compile_scoring = len(parsed) >= WORTH_COMPILING and self.engine.can_compile
         for start in range(0, len(parsed), BLOCK):
             block = parsed.slice(start, BLOCK)
             features = build_features(block, self.tokenizer, self.layout)

@@ -9,6 +9,7 @@ from clonegraph.model.network import PairHead
 
 HEAD_CELLS = 1 << 21  # of the head's hidden layer, held at once
 PAIR_BLOCK = 1024
+CELLS_PER_PAIR, MOST_CELLS = 100, 1 << 25  # when one matrix product is faster than gathering each pair, and fits
 
 
 class Similarity:
@@ -23,6 +24,8 @@ class Similarity:
 
     def of_pairs(self, vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """[snippets, d], [n, 2 or more] -> [n]"""
+        if self.head is None and len(vectors) ** 2 <= min(CELLS_PER_PAIR * len(pairs), MOST_CELLS):
+            return (vectors @ vectors.T)[pairs[:, 0], pairs[:, 1]]
         blocks = np.array_split(pairs, len(pairs) // PAIR_BLOCK + 1)
         return np.concatenate([self.of_rows(vectors[block[:, 0]], vectors[block[:, 1]]) for block in blocks])
 

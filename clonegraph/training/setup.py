@@ -1,7 +1,5 @@
 """The start of a run: its first weights, whether to compile, and the signals that stop it."""
 
-import importlib.util
-import shutil
 import signal
 import threading
 from collections.abc import Iterator
@@ -45,8 +43,7 @@ def should_compile(config: Config, engine: Engine, schedule: Schedule) -> bool:
     is_long = (
         schedule.seconds >= WORTH_COMPILING_SECONDS and schedule.steps * config.batch_size >= WORTH_COMPILING_SNIPPETS
     )
-    has_tools = importlib.util.find_spec("triton") is not None and shutil.which("gcc") is not None
-    return is_long and has_tools and engine.dtype == torch.bfloat16
+    return is_long and engine.can_compile
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Everything that is decided on validation: the checkpoint, the lexical share, the thresholds and the calibration."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +16,12 @@ from clonegraph.scoring.metrics import average_precisions_at_r, best_threshold
 from clonegraph.scoring.similarity import Similarity
 from clonegraph.scoring.space import ENCODER_SHRINKAGE, Lexicon, Space, Whitening, join
 from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.state import State
 
 LEXICAL_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 MOST_FOR_RANKING = 3000  # snippets: MAP@R and the search threshold compare all with all
 MOST_FOR_PAIR_HEAD = 1000
+SCORING_COST, TIME_SHARE = 0.35, 0.05  # of training on a snippet; of the budget
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,33 @@ class Validator:
         self.prepared, self.config, self.engine = prepared, config, engine
         corpus = prepared.corpus
         self.split = corpus.splits["validation"]
-        self.lexicon = None
+        self.lexicon: Lexicon | None = None
+        self.best: Outcome | None = None
         if config.objective == "contrastive" and config.lexical_size:
             graph = config.data_flow_length > 0
             self.lexicon = Lexicon.fit(corpus.parsed, *training.clones(), config.lexical_size, graph)
-        self.watched = self._sample(len(self.split.snippets), config.validation_snippets)
-        self.watched = self.split.snippets[self.watched]
+        self.watched = self.split.snippets[self._sample(len(self.split.snippets), config.validation_snippets)]
         if len(np.unique(self._pairs_among(self.watched)[:, 2])) < 2:
             self.watched = self.split.snippets
+
+    def is_affordable(self, state: State, batch_size: int) -> bool:
+        """Validating along the way may take only a small share of a time budget."""
+        seconds = len(self.watched) * state.seconds / (state.step * batch_size) * SCORING_COST
+        return seconds * (self.config.num_validations - 1) <= TIME_SHARE * 60 * (self.config.max_minutes or math.inf)
+
+    def keep_if_best(self, network: GraphCodeBERTForCloneDetection, state: State) -> Outcome:
+        outcome = self._measure(network, state.recent, self.watched)
+        if outcome.score >= state.best_score:
+            state.keep_as_best(network, outcome.score)
+            self.best = outcome
+        return outcome
+
+    def return_to_best(self, network: GraphCodeBERTForCloneDetection, state: State) -> Outcome:
+        """Load the best checkpoint, and give its outcome on the whole split."""
+        state.return_to_best(network)
+        if self.best and len(self.watched) == len(self.split.snippets):
+            return self.best
+        return self._measure(network, state.recent, self.split.snippets)
 
     def _sample(self, total: int, most: int | None) -> np.ndarray:
         return np.sort(np.random.default_rng(self.config.seed).permutation(total)[:most])
@@ -61,7 +83,7 @@ class Validator:
         pairs = self.split.pairs[np.isin(self.split.pairs[:, :2], snippets).all(axis=1)]
         return np.column_stack([np.searchsorted(snippets, pairs[:, :2]), pairs[:, 2]])
 
-    def measure(
+    def _measure(
         self, network: GraphCodeBERTForCloneDetection, recent: dict[str, Tensor], snippets: np.ndarray
     ) -> Outcome:
         corpus, pairs = self.prepared.corpus, self._pairs_among(snippets)

@@ -1,0 +1,1 @@
+"""Timings beside the peers, and the plain method that the tests use as their oracle."""

@@ -1,0 +1,71 @@
+"""Describe a trained run or the default model, or export a run for the Hugging Face Hub.
+
+python model.py [--run RUN] [--export FOLDER]
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from clonegraph.cli import Arguments, command, say
+from clonegraph.config import Config
+
+
+def __getattr__(name: str) -> Any:
+    """`from model import GraphCodeBERTForCloneDetection` works, without --help having to wait for torch."""
+    if name != "GraphCodeBERTForCloneDetection":
+        raise AttributeError(name)
+    from clonegraph.model.network import GraphCodeBERTForCloneDetection
+
+    return GraphCodeBERTForCloneDetection
+
+
+def describe(folder: Path, config: Config) -> str:
+    import torch
+
+    from clonegraph.features.shape import read_shape
+    from clonegraph.model.network import GraphCodeBERTForCloneDetection
+
+    shape = read_shape(folder, config)
+    with torch.device("meta"):
+        network = GraphCodeBERTForCloneDetection(shape, config)
+    lexical = f"cosine, with {config.lexical_size} lexical dimensions" if config.lexical_size else "cosine"
+    facts = {
+        "Started from": config.model_name_or_path,
+        "Encoder": f"{shape.model_type}, {shape.num_hidden_layers} layers of width {shape.hidden_size}",
+        "Vocabulary": f"{shape.vocab_size:,} tokens",
+        "Parameters": f"{sum(parameter.numel() for parameter in network.parameters()):,}",
+        "Input": f"{config.code_length} code and {config.data_flow_length} data-flow slots",
+        "Compared by": "the pair head" if network.head else lexical,
+    }
+    return "\n".join(f"{name:<14}{value}" for name, value in facts.items())
+
+
+@command
+def main(argv: Arguments) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--run", help="a run's folder, an export or a Hub id (default: the newest finished run)")
+    parser.add_argument("--export", type=Path, metavar="FOLDER", help="write the run there, with a model card")
+    flags = parser.parse_args(argv)
+
+    from clonegraph import hub
+    from clonegraph.scoring.publishing import export_run
+    from clonegraph.scoring.runs import Run, find_run, finished_runs
+
+    if not (flags.run or flags.export or finished_runs()):
+        say("There is no finished run, so this is the model that train.py starts from")
+        print(describe(hub.model_folder(Config.model_name_or_path, ["config.json"]), Config()))
+        return
+    run = Run.load(find_run(flags.run))
+    if flags.export:
+        export_run(run, flags.export)
+        say(f"Exported to {flags.export}. Publish it with: hf upload USER/NAME {flags.export}")
+        return
+    print(describe(run.folder, run.config))
+    print(f"{'Trained on':<14}{run.config.dataset_name}, {run.info['steps']:,} steps on {run.info['device']}")
+    print(f"{'Validation F1':<14}{run.info['validation']['validation_f1']:.4f} at {run.calibration.threshold:.3f}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
