@@ -10,13 +10,13 @@ from __future__ import annotations
 
 import argparse
 import os
-import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,8 +42,18 @@ def write_sample(table: Path, folder: Path) -> list[Path]:
     return files
 
 
-def peak_gigabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+def peak_gigabytes(words: list[str | Path]) -> float:
+    """Run a command and watch its resident memory. (`getrusage` would credit a child with its parent's peak.)"""
+    import psutil
+
+    process, peak = psutil.Popen(words, stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, words)
+    return peak / 1e9
 
 
 def stand_in_index(sample: Index, size: int) -> Index:
@@ -93,20 +103,21 @@ def main(argv: Arguments) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         files = write_sample(Path(os.environ["CLONEGRAPH_DATA"], "python.parquet"), Path(scratch))
         script = Path(__file__).parents[1] / "detect.py"
-        cold: list[str | Path] = [sys.executable, script, "--run", detector.scorer.run.folder, *files[:2]]
-        print("Two files, cold start:", timed(lambda: subprocess.run(cold, check=True, capture_output=True), 3))
+        detect: list[str | Path] = [sys.executable, script, "--run", detector.scorer.run.folder]
+        cold = timed(lambda: subprocess.run([*detect, *files[:2]], check=True, capture_output=True), 3)
+        print("Two files, cold start:", cold)
 
-        sample, saved = detector.index(scratch), Path(scratch, "index")
-        before = peak_gigabytes()
-        index, pairs = stand_in_index(sample, flags.search_size), []
-        cost = timed(lambda: pairs.append(len(detector.search(index).matches)), 1)
-        print(f"Search {len(index):,} vectors of {index.vectors.shape[1]:,} against each other:", cost)
-        print(f"Peak memory: {peak_gigabytes():.2f} GB with {pairs[0]:,} pairs; {before:.2f} GB was the loaded model")
-
+        sample, saved, large = detector.index(scratch), Path(scratch, "index"), Path(scratch, "large")
         stand_in_index(sample, flags.index_size).save(saved)
         print(f"Load an index of {flags.index_size:,}:", timed(lambda: Index.load(saved), 1))
         index, queries = Index.load(saved), iter(files)
         print("Read, encode and look up one file:", timed(lambda: detector.search(next(queries), index), REPEATS))
+
+        stand_in_index(sample, flags.search_size).save(large)
+        peaks = []
+        cost = timed(lambda: peaks.append(peak_gigabytes([*detect, large])), 1)
+        print(f"Search a saved index of {flags.search_size:,} x {sample.vectors.shape[1]:,} against itself:", cost)
+        print(f"Peak memory of that command, with the model: {peaks[0]:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -45,12 +45,15 @@ class Findings:
         """The best `count` matches. If not all fit, one large cluster cannot crowd out the others."""
         cluster_of = {id(snippet): id(cluster) for cluster in self.clusters for snippet in cluster}
         shown: Counter[object] = Counter()
-        repeats = []
-        for match in self.matches:
+        fresh: list[int] = []
+        repeats: list[int] = []
+        for rank, match in enumerate(self.matches):
             group = id(match.a) if match.copy else frozenset(cluster_of.get(id(s), id(s)) for s in (match.a, match.b))
             shown[group] += 1
-            repeats.append(shown[group] > SHOWN_PER_CLUSTER)
-        return [self.matches[rank] for rank in np.sort(np.argsort(repeats, kind="stable")[:count])]
+            (repeats if shown[group] > SHOWN_PER_CLUSTER else fresh).append(rank)
+            if len(fresh) == count:
+                break
+        return [self.matches[rank] for rank in sorted((fresh + repeats)[:count])]
 
 
 class Search:
