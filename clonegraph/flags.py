@@ -13,6 +13,7 @@ from clonegraph.errors import InputError
 from clonegraph.presets import PRESETS
 
 _BUDGETS = ("num_epochs", "max_steps", "max_minutes")
+_ON_OR_OFF = ("class_weighting", "compile")
 _SWITCHES = {f"--{field.name}" for field in fields(Config) if field.type is bool}
 
 
@@ -72,7 +73,8 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         _refuse(f"{path}: ", error)
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of the form `name: value`")
-    return values
+    words = {True: "on", False: "off"}  # YAML reads a bare on or off as a boolean
+    return {name: words.get(value, value) if name in _ON_OR_OFF else value for name, value in values.items()}
 
 
 def _refuse(where: str, error: Exception) -> NoReturn:

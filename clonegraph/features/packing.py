@@ -38,8 +38,8 @@ def plan_even_rows(sizes: np.ndarray, count: int) -> list[list[int]]:
     return rows
 
 
-def pack(documents: pa.Table, plan: list[list[int]], row_length: int | None = None) -> pa.Table:
-    """Lay documents out as planned, padded to `row_length`, or else to the fullest row."""
+def pack(documents: pa.Table, plan: list[list[int]], row_length: int) -> pa.Table:
+    """Lay documents out as planned, padded to `row_length`."""
     num_docs = np.array([len(row) for row in plan])
     documents = documents.take(np.concatenate(plan))
     sizes = ragged.lengths(documents[schema.INPUT_IDS])
@@ -53,7 +53,6 @@ def pack(documents: pa.Table, plan: list[list[int]], row_length: int | None = No
         return before[:-1] - before[row_bounds[row_of]]
 
     valid = per_row(sizes)
-    row_length = row_length or int(valid.max())
     is_real = (np.arange(row_length) < valid[:, None]).ravel()
     tokens = {name: ragged.flat(documents[name]) for name in documents.column_names if name in schema.PER_TOKEN}
     tokens.setdefault(schema.TARGET_IDS, tokens[schema.INPUT_IDS])

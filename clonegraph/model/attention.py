@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from clonegraph.model.batch import Batch, attention_mask
-from clonegraph.model.cpu_kernels import Biases, by_document
+from clonegraph.model.cpu_kernels import SIZE_MULTIPLE, Biases, by_document
 
 BLOCK = 128  # FlexAttention's block size
 
@@ -57,8 +57,13 @@ def _document_biases(batch: Batch, dtype: torch.dtype) -> Biases:
     """The size and additive mask of each document of a single row; padding counts as one more."""
     used = sum(batch.spans[-1])
     spans = batch.spans + [(used, batch.roles.shape[1] - used)] * (used < batch.roles.shape[1])
-    if not len(batch.nodes):
-        return [(size, None) for _, size in spans]
-    mask = attention_mask(batch)[0]
-    seen, hidden = torch.tensor([0, -torch.inf], dtype=dtype)
-    return [(size, torch.where(mask[at : at + size, at : at + size], seen, hidden)) for at, size in spans]
+    mask = attention_mask(batch)[0] if len(batch.nodes) else None
+    biases = []
+    for at, size in spans:
+        rounded = -(-size // SIZE_MULTIPLE) * SIZE_MULTIPLE
+        bias = torch.zeros(1 if mask is None else rounded, rounded, dtype=dtype)
+        bias[:, size:] = -torch.inf
+        if mask is not None:
+            bias[:size, :size].masked_fill_(~mask[at : at + size, at : at + size], -torch.inf)
+        biases.append((size, bias))
+    return biases

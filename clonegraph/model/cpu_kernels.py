@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-Biases = list[tuple[int, Tensor | None]]  # each document's size and additive mask
+SIZE_MULTIPLE = 16  # oneDNN compiles and keeps a kernel for every shape, so sizes are rounded up to a few
+
+Biases = list[tuple[int, Tensor]]  # each document's size, and its additive mask at the rounded size
 
 
 def _has_onednn(values: Tensor) -> bool:
@@ -35,6 +37,13 @@ def by_document(qkv: Tensor, biases: Biases) -> Tensor:
     return _DocumentAttention.apply(qkv.squeeze(0), biases)[None]
 
 
+def _widened(values: Tensor, size: int) -> Tensor:
+    """A contiguous copy of [..., n, width] with zero rows added to make `size`."""
+    result = values.new_zeros(*values.shape[:-2], size, values.shape[-1])
+    result[..., : values.shape[-2], :] = values
+    return result
+
+
 class _DocumentAttention(torch.autograd.Function):
     """Keeps the attention weights for the backward pass, which is faster here than computing them again."""
 
@@ -42,12 +51,11 @@ class _DocumentAttention(torch.autograd.Function):
     def forward(ctx: Any, qkv: Tensor, biases: Biases) -> Tensor:
         ctx.shape, ctx.scale, ctx.sizes = qkv.shape, qkv.shape[-1] ** -0.5, [size for size, _ in biases]
         output, saved = qkv.new_empty(qkv[:, 0].shape), []
-        for part, result, (_, bias) in zip(qkv.split(ctx.sizes), output.split(ctx.sizes), biases, strict=True):
-            query, key, value = part.permute(1, 2, 0, 3).contiguous()  # [heads, size, width] each
-            query = query * ctx.scale
-            scores = query @ key.mT if bias is None else (query @ key.mT).add_(bias)
+        for part, result, (size, bias) in zip(qkv.split(ctx.sizes), output.split(ctx.sizes), biases, strict=True):
+            query, key, value = _widened(part.permute(1, 2, 0, 3), bias.shape[-1])  # [heads, size, width] each
+            scores = (query.mul_(ctx.scale) @ key.mT).add_(bias)
             weights = scores.to_mkldnn().softmax(-1).to_dense() if _has_onednn(scores) else scores.softmax(-1)
-            result.copy_((weights @ value).transpose(0, 1))
+            result.copy_((weights @ value)[:, :size].transpose(0, 1))
             if ctx.needs_input_grad[0]:
                 saved += [query, key, value, weights]
         ctx.save_for_backward(*saved)
@@ -59,10 +67,10 @@ class _DocumentAttention(torch.autograd.Function):
         incoming = gradient.unflatten(1, ctx.shape[2:]).split(ctx.sizes)
         for index, (above, part) in enumerate(zip(incoming, result.split(ctx.sizes), strict=True)):
             query, key, value, weights = saved[4 * index : 4 * index + 4]
-            above = above.transpose(0, 1).contiguous()
+            size, above = len(above), _widened(above.transpose(0, 1), weights.shape[-1])
             scores = torch.ops.aten._softmax_backward_data(above @ value.mT, weights, -1, weights.dtype)
             to_query, to_key, to_value = part.permute(1, 2, 0, 3)
-            to_query.copy_((scores @ key).mul_(ctx.scale))
-            to_key.copy_(scores.mT @ query)
-            to_value.copy_(weights.mT @ above)
+            to_query.copy_((scores @ key).mul_(ctx.scale)[:, :size])
+            to_key.copy_((scores.mT @ query)[:, :size])
+            to_value.copy_((weights.mT @ above)[:, :size])
         return result, None

@@ -18,11 +18,26 @@ from clonegraph.source.columns import NODE_TYPES
 STRUCTURE_SIZES = (64, 64, NODE_TYPES)  # depth, sibling index, node type; larger values share the last row
 
 
+class Dropout:
+    """On a CPU each pass has a generator of its own: passes run side by side, and would share one in no fixed order."""
+
+    def __init__(self, share: float, batch: Batch) -> None:
+        self.share, self.generator = share, None
+        if share and batch.input_ids.device.type == "cpu":
+            self.generator = torch.Generator().manual_seed(torch.initial_seed() ^ int(batch.input_ids.sum()))
+
+    def __call__(self, values: Tensor) -> Tensor:
+        if self.generator is None:
+            return F.dropout(values, self.share)
+        kept = torch.rand(values.shape, generator=self.generator) >= self.share
+        return values * kept / (1 - self.share)
+
+
 class Layer(nn.Module):
-    def __init__(self, shape: Shape, dropout: float) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
         hidden = shape.hidden_size
-        self.heads, self.dropout = shape.num_attention_heads, dropout
+        self.heads = shape.num_attention_heads
         self.qkv = nn.Linear(hidden, 3 * hidden)
         self.mix = nn.Linear(hidden, hidden)
         self.mix_norm = nn.LayerNorm(hidden, shape.layer_norm_eps)
@@ -30,13 +45,10 @@ class Layer(nn.Module):
         self.contract = nn.Linear(shape.intermediate_size, hidden)
         self.norm = nn.LayerNorm(hidden, shape.layer_norm_eps)
 
-    def forward(self, states: Tensor, attend: attention.Attend, mask: Any) -> Tensor:
+    def forward(self, states: Tensor, attend: attention.Attend, mask: Any, dropout: Dropout) -> Tensor:
         attended = attend(self.qkv(states).unflatten(-1, (3, self.heads, -1)), mask)
-        states = self._add(self.mix_norm, states, self.mix(attended))
-        return self._add(self.norm, states, self.contract(gelu(self.expand(states))))
-
-    def _add(self, norm: nn.LayerNorm, states: Tensor, update: Tensor) -> Tensor:
-        return norm(states + F.dropout(update, self.dropout, self.training)).to(states.dtype)
+        states = self.mix_norm(states + dropout(self.mix(attended))).to(states.dtype)
+        return self.norm(states + dropout(self.contract(gelu(self.expand(states))))).to(states.dtype)
 
 
 @cache
@@ -57,11 +69,12 @@ class Encoder(nn.Module):
         # Zero at first, so that a pretrained model is unchanged at step 0.
         self.structure = nn.ParameterList(torch.zeros(size + 1, hidden) for size in STRUCTURE_SIZES if structure)
         self.norm = nn.LayerNorm(hidden, shape.layer_norm_eps)
-        self.layers = nn.ModuleList(Layer(shape, dropout) for _ in range(shape.num_hidden_layers))
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.num_hidden_layers))
 
     def forward(self, batch: Batch) -> Tensor:
         """[R, L, hidden]"""
-        states = self.embed(batch)
+        dropout = Dropout(self.dropout if self.training else 0.0, batch)
+        states = dropout(self.embed(batch))
         device = states.device.type
         if torch.is_autocast_enabled(device):
             states = states.to(torch.get_autocast_dtype(device))
@@ -69,7 +82,7 @@ class Encoder(nn.Module):
         attend, mask = attention.prepare(batch, states.dtype, compiled)
         run = _compiled_layer() if compiled else Layer.forward
         for layer in self.layers:
-            states = run(layer, states, attend, mask)
+            states = run(layer, states, attend, mask, dropout)
         return states
 
     def embed(self, batch: Batch) -> Tensor:
@@ -82,4 +95,4 @@ class Encoder(nn.Module):
         for index, table in enumerate(self.structure):
             assert batch.structure is not None, "these features were built without structure"
             states = states + F.embedding((batch.structure[index] + 1).clamp(max=len(table) - 1), table)
-        return F.dropout(self.norm(states), self.dropout, self.training)
+        return self.norm(states)

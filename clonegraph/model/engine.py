@@ -2,7 +2,6 @@
 
 import ctypes
 import importlib.util
-import os
 import platform
 import shutil
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ from clonegraph.model.lanes import lane_count
 
 CPU_ROW = 2048  # slots in a CPU pass: its activations stay in cache, and its products still run at full rate
 ROW_MULTIPLE = 128  # on a GPU: whole attention blocks, and never the 64 left over that breaks cuDNN on Hopper
+CPU_ROW_MULTIPLE = 32  # so that oneDNN meets few shapes
 SCORING_PASS = 65_536
 
 
@@ -73,17 +73,16 @@ class Engine:
             rows = packing.plan_rows(sizes, length)
             count = -(-len(rows) // max(max_tokens // length, 1))
             plans = [rows[start::count] for start in range(count)]
-        else:  # a pass is one row with no padding, and every lane gets as many
+        else:  # a pass is one row, as long as its documents, and every lane gets as many
             length, count = None, -(-int(sizes.sum()) // (min(CPU_ROW, max_tokens) * self.lanes)) * self.lanes
             plans = [[row] for row in packing.plan_even_rows(sizes, count)]
         for plan in plans:
-            yield np.concatenate(plan), packing.pack(documents, plan, length)
+            rounded = -(-int(sizes[plan[0]].sum()) // CPU_ROW_MULTIPLE) * CPU_ROW_MULTIPLE
+            yield np.concatenate(plan), packing.pack(documents, plan, length or rounded)
 
 
 @cache
 def _tune_cpu() -> None:
-    # oneDNN compiles a kernel for every shape, and each document length is one.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
     if platform.libc_ver()[0] == "glibc":
         # glibc hands large blocks back to the kernel at once, so each step would page all its tensors in again.
         mallopt, trim_threshold, mmap_max = ctypes.CDLL("libc.so.6").mallopt, -1, -4

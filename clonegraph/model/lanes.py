@@ -6,7 +6,7 @@ Splitting every small operation across the cores is slower, and stalls at each o
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, reduce
 from typing import Any, TypeVar
 
 import torch
@@ -14,6 +14,7 @@ from torch import Tensor
 
 MOST_LANES = 8  # each holds a copy of the gradients
 
+Gradients = tuple[Tensor | None, ...]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -57,12 +58,20 @@ class _Lanes(torch.autograd.Function):
         return torch.cat(ctx.results)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        def differentiate(lane: int) -> tuple[Tensor | None, ...]:
-            results, above = ctx.results[lane :: ctx.lanes], incoming[lane :: ctx.lanes]
-            return torch.autograd.grad(results, ctx.parameters, above, allow_unused=True)
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:  # type: ignore[override]
+        def differentiate(lane: int) -> Gradients:
+            # Last first, to free what was kept before anything is computed again.
+            own = list(zip(ctx.results, incoming, strict=True))[lane :: ctx.lanes][::-1]
+            return reduce(
+                _add, (torch.autograd.grad(out, ctx.parameters, above, allow_unused=True) for out, above in own)
+            )
 
         incoming = gradient.split([len(result) for result in ctx.results])
-        # Summed in a fixed order, so that the result does not depend on which lane finished first.
-        by_parameter = zip(*in_lanes(differentiate, range(min(ctx.lanes, len(incoming))), ctx.lanes), strict=True)
-        return None, None, *(None if first is None else sum(rest, first) for first, *rest in by_parameter)
+        # Every sum has a fixed order, so the result does not depend on which thread ran what, or when.
+        return None, None, *reduce(_add, in_lanes(differentiate, range(min(ctx.lanes, len(incoming))), ctx.lanes))
+
+
+def _add(total: Gradients, more: Gradients) -> Gradients:
+    return tuple(
+        one if one is None or other is None else one.add_(other) for one, other in zip(total, more, strict=True)
+    )

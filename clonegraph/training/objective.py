@@ -93,15 +93,16 @@ class Objective(nn.Module):
 
         from_here_on = np.cumsum([ragged.lengths(rows[schema.INPUT_IDS]).sum() for rows in passes[::-1]])[::-1]
         jobs = [partial(job, rows, left <= self.max_tokens) for rows, left in zip(passes, from_here_on, strict=True)]
-        # Lanes would draw dropout masks from one generator in no fixed order.
-        lanes = 1 if self.config.dropout else self.engine.lanes
-        return differentiable_in_lanes(jobs, [each for each in self.parameters() if each.requires_grad], lanes)
+        return differentiable_in_lanes(
+            jobs, [each for each in self.parameters() if each.requires_grad], self.engine.lanes
+        )
 
 
 def _tokens_that_fit(network: GraphCodeBERTForCloneDetection, engine: Engine) -> int:
     shape, memory = network.encoder.shape, CPU_ACTIVATION_BYTES
     if engine.on_gpu:
         state = 18 * sum(parameter.numel() for parameter in network.parameters())  # weights, gradients and AdamW
-        memory = 0.8 * torch.cuda.mem_get_info(engine.device)[0] - state
+        reusable = torch.cuda.memory_reserved(engine.device) - torch.cuda.memory_allocated(engine.device)
+        memory = 0.8 * (torch.cuda.mem_get_info(engine.device)[0] + reusable) - state
     per_token = VALUES_PER_TOKEN * shape.hidden_size * engine.dtype.itemsize * (shape.num_hidden_layers + 1)
     return max(int(memory / per_token), engine.slots)

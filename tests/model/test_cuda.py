@@ -30,9 +30,9 @@ def test_the_gpu_matches_the_plain_method(programs, checkpoints, precision, comp
 
 @pytest.mark.parametrize("changes", [{"precision": "fp16"}, {"pretrain_fraction": 0.2, "structure_embeddings": True}])
 def test_training_learns_on_a_gpu(tiny_config, tmp_path, changes):
-    run = Run.load(train(tiny_config(max_steps=60, dropout=0.1, output_dir=str(tmp_path), **changes)))
+    run = Run.load(train(tiny_config(max_steps=150, dropout=0.1, output_dir=str(tmp_path), **changes)))
     losses = [entry["loss"] for entry in run.log() if "loss" in entry]
-    assert np.mean(losses[-5:]) < 0.8 * losses[15]
+    assert np.mean(losses[-5:]) < 0.8 * losses[35]
     assert run.info["validation"]["validation_f1"] > 0.75
 
 

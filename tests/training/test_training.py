@@ -1,0 +1,230 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import torch
+from one_step import gradients
+from safetensors.numpy import load_file
+from transformers import AutoModel
+
+import model as model_command
+import preprocess
+from clonegraph.errors import InputError
+from clonegraph.features import ragged, schema, vocabulary
+from clonegraph.features.prepared import prepare_data
+from clonegraph.features.subtokens import joined_texts
+from clonegraph.scoring.runs import Run
+from clonegraph.scoring.scorer import Scorer
+from clonegraph.training import objective
+from clonegraph.training.optimizer import Muon
+from clonegraph.training.renaming import Renamer
+from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.schedule import Schedule
+from clonegraph.training.setup import first_network
+from train import train
+
+CODES = ["n = int(input())\nprint(n * (n + 1) // 2)", "print(input()[::-1])", "s = input()\nprint(sorted(s))"]
+
+
+def embed(folder, codes=CODES):
+    scorer = Scorer.load(folder)
+    return scorer.embed(scorer.parse(codes, ["python"] * len(codes)))
+
+
+def losses(folder):
+    return [entry["loss"] for entry in Run.load(folder).log() if "loss" in entry]
+
+
+def test_the_pair_head_can_fit_a_small_set(tiny_config, tmp_path):
+    small = {"max_train_samples": 16, "batch_size": 16, "rename_probability": 0.0, "matrix_learning_rate": 0.0}
+    curve = losses(
+        train(tiny_config(objective="pair", max_steps=60, learning_rate=3e-3, output_dir=str(tmp_path), **small))
+    )
+    assert curve[0] > 0.6 and curve[-1] < 0.05
+
+
+@pytest.mark.parametrize("kind", ["contrastive", "pair"])
+def test_a_batch_in_bounded_memory_gives_the_plain_gradients(tiny_config, kind, monkeypatch):
+    config = tiny_config(objective=kind, precision="fp32", code_length=128, data_flow_length=32)
+    bounded = gradients(replace(config, max_tokens_per_pass=400))
+    monkeypatch.setattr("clonegraph.model.engine.lane_count", lambda: 1)
+    monkeypatch.setattr("clonegraph.model.engine.CPU_ROW", 10**6)
+    torch.testing.assert_close(bounded, gradients(config), atol=1e-5, rtol=1e-4)
+
+
+def test_muon_takes_the_step_that_torchs_muon_takes():
+    torch.manual_seed(0)
+    ours = [torch.nn.Parameter(torch.zeros(shape)) for shape in ((32, 96), (32, 96), (96, 32))]
+    theirs = [torch.nn.Parameter(torch.zeros_like(each)) for each in ours]
+    optimizers = (
+        Muon(ours, 0.1, 0.01, torch.float32),
+        torch.optim.Muon(theirs, 0.1, 0.01, 0.9, adjust_lr_fn="match_rms_adamw"),
+    )
+    for _ in range(3):
+        for one, other in zip(ours, theirs, strict=True):
+            other.grad = torch.randn_like(one)
+            one.grad = other.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    assert all((one - other).norm() < 0.03 * other.norm() for one, other in zip(ours, theirs, strict=True))
+
+
+def test_the_schedule_fits_whichever_budget_ends_first():
+    schedule = Schedule(steps=100, seconds=60, warmup=0.1, pretraining=0.0)
+    assert [schedule.progress(*at) for at in ((50, 6), (10, 45), (10, 99))] == [0.5, 0.75, 1]
+    assert [schedule.rate(at) for at in (0.05, 0.1, 0.55, 1)] == pytest.approx([0.5, 1, 0.5, 0])
+
+
+def test_a_time_budget_ends_the_run(tiny_config, tmp_path):
+    run = Run.load(train(tiny_config(max_steps=None, max_minutes=0.005, output_dir=str(tmp_path))))
+    assert run.log()[-1]["seconds"] >= 0.3 and "validation_f1" in run.log()[-1]
+
+
+def test_the_best_checkpoint_is_the_one_kept(tiny_config, tmp_path):
+    run = Run.load(
+        train(tiny_config(max_steps=30, num_validations=6, matrix_learning_rate=0.02, output_dir=str(tmp_path)))
+    )
+    best = max(
+        (each for each in run.log() if "validation_f1" in each),
+        key=lambda each: (each["validation_map_at_r"], each["step"]),
+    )
+    assert run.info["best_step"] == best["step"]
+    corpus, scorer = prepare_data(run.config).corpus, Scorer.load(run.folder)
+    pairs = corpus.splits["validation"].pairs
+    scores = run.calibration.probability(scorer.similarity_of_pairs(scorer.embed(corpus.parsed), pairs))
+    flagged, labels = scores >= run.calibration.threshold, pairs[:, 2]
+    assert 2 * (flagged & (labels == 1)).sum() / (flagged.sum() + labels.sum()) == pytest.approx(best["validation_f1"])
+
+
+def test_no_held_out_text_reaches_the_tokenizer_or_the_pretraining(tiny_config, tmp_path, monkeypatch):
+    texts, snippets = [], []
+    fit_bpe, documents = vocabulary.fit_bpe, objective.Objective._documents
+    monkeypatch.setattr(
+        vocabulary, "fit_bpe", lambda given, **options: texts.extend(given) or fit_bpe(given, **options)
+    )
+    monkeypatch.setattr(
+        objective.Objective,
+        "_documents",
+        lambda self, drawn, rng: snippets.extend(drawn) or documents(self, drawn, rng),
+    )
+    config = tiny_config(pretrain_fraction=0.8, cache_dir=str(tmp_path / "cache"), output_dir=str(tmp_path / "run"))
+    train(config)
+    corpus = prepare_data(config).corpus
+    training = corpus.splits["train"].snippets
+    assert sorted(texts) == sorted(joined_texts(corpus.parsed.take(training), " "))
+    assert snippets and set(snippets) <= set(training)
+
+
+def test_renaming_changes_variables_consistently_and_nothing_else(tiny_config):
+    prepared = prepare_data(tiny_config())
+    renamed = Renamer(prepared.parsed, prepared.corpus.splits["train"].snippets)(
+        prepared.parsed, np.random.default_rng(0)
+    )
+    assert renamed["tokens"] != prepared.parsed["tokens"]
+    for before, after in zip(prepared.parsed.to_pylist(), renamed["tokens"].to_pylist(), strict=True):
+        names = {}
+        for old, new, variable in zip(before["tokens"], after, before["variables"], strict=True):
+            assert new == (names.setdefault(variable, new) if variable else old)
+
+
+def test_long_snippets_are_dropped_from_training_alone(tiny_config):
+    config = tiny_config(code_length=96, drop_long_snippets=True)
+    prepared = prepare_data(config)
+    training, too_long = TrainingSet(prepared, config), prepared.features.too_long
+    assert training.dropped == too_long[prepared.corpus.splits["train"].snippets].sum() > 0
+    assert not too_long[next(iter(training)).snippets].any()
+    assert too_long[prepared.corpus.splits["validation"].snippets].any()
+
+
+@pytest.mark.parametrize("kind", ["contrastive", "pair"])
+def test_both_objectives_train_from_labelled_pairs_alone(tiny_config, tmp_path, kind):
+    corpus = prepare_data(tiny_config(objective="pair")).corpus
+    for name, split in corpus.splits.items():
+        left, right = (corpus.snippets["code"].take(side).to_pylist() for side in split.pairs.T[:2])
+        rows = [
+            {"code1": a, "code2": b, "label": int(y)} for a, b, y in zip(left, right, split.pairs[:, 2], strict=True)
+        ]
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    run = Run.load(
+        train(tiny_config(dataset_name=str(tmp_path), objective=kind, max_steps=40, output_dir=str(tmp_path / ".run")))
+    )
+    curve = losses(run.folder)
+    assert np.mean(curve[-10:]) < np.mean(curve[:10])
+
+
+def test_other_data_with_as_many_snippets_gets_its_own_features(tiny_config, tmp_path):
+    table, ids = prepare_data(tiny_config()).corpus.snippets, []
+    for ending in ("", "\nprint(0)"):
+        codes = [code + ending for code in table["code"].to_pylist()]
+        pq.write_table(table.set_column(table.column_names.index("code"), "code", [codes]), tmp_path / "data.parquet")
+        ids.append(
+            ragged.flat(
+                prepare_data(tiny_config(dataset_name=str(tmp_path / "data.parquet"))).features.documents[
+                    schema.INPUT_IDS
+                ]
+            )
+        )
+    assert len(ids[1]) > len(ids[0])
+
+
+def test_training_from_an_export_alone_gives_the_same_model(tiny_config, tiny_run, tmp_path, capsys):
+    flags = ["--preset", "demo", "--cache_dir", str(tmp_path / "cache"), "--export", str(tmp_path / "rows")]
+    assert preprocess.main([*flags, "--export_structure"]) == 0
+    assert json.loads(capsys.readouterr().out)["packing"]["train"]["documents"] == 168
+    run = train(tiny_config(dataset_name=str(tmp_path / "rows"), output_dir=str(tmp_path / "run")))
+    np.testing.assert_allclose(embed(run), embed(tiny_run), atol=1e-3 if torch.cuda.is_available() else 0)
+
+
+def test_word_vectors_extend_the_vocabulary_and_start_its_embeddings(tiny_config, tmp_path):
+    (tmp_path / "glove.txt").write_text("print 1 0 0\nzebra 2 0 0\ninput 0 1 0\n")
+    config = tiny_config(tokenizer="word", glove_path=str(tmp_path / "glove.txt"))
+    tokenizer = prepare_data(config).tokenizer
+    rows = first_network(config, tokenizer).encoder.words[
+        [tokenizer.backend.token_to_id(word) for word in ("print", "zebra", "input")]
+    ]
+    torch.testing.assert_close(2 * rows[0], rows[1])
+    assert abs(rows[0] @ rows[2]) < 1e-6
+
+
+def test_a_moved_or_exported_run_scores_the_same_and_names_no_local_path(tiny_run, tmp_path):
+    moved = shutil.copytree(tiny_run, tmp_path / "moved")
+    assert model_command.main(["--run", str(moved), "--export", str(tmp_path / "hub")]) == 0
+    shutil.rmtree(moved)
+    np.testing.assert_array_equal(embed(tmp_path / "hub"), embed(tiny_run))
+    f1 = Run.load(tiny_run).info["validation"]["validation_f1"]
+    card = (tmp_path / "hub" / "README.md").read_text()
+    assert f"{f1:.4f}" in card or "TF-IDF" in card  # another test may have evaluated this run
+    assert not any(str(tmp_path.parent).encode() in path.read_bytes() for path in (tmp_path / "hub").iterdir())
+
+
+def test_transformers_opens_a_runs_encoder(tiny_run):
+    loaded = AutoModel.from_pretrained(tiny_run, add_pooling_layer=False).state_dict()
+    stored = load_file(tiny_run / "model.safetensors")
+    assert all(np.array_equal(value.numpy(), stored[name]) for name, value in loaded.items())
+
+
+def test_a_run_from_a_later_release_is_refused(tiny_run, tmp_path):
+    folder = shutil.copytree(tiny_run, tmp_path / "run")
+    (folder / "run.json").write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match="format version 99"):
+        Run.load(folder)
+
+
+def test_many_pairs_score_as_few_do(tiny_run):
+    scorer, vectors = Scorer.load(tiny_run), np.random.default_rng(0).normal(size=(50, 8)).astype(np.float32)
+    pairs = np.random.default_rng(1).integers(50, size=(500, 2))
+    np.testing.assert_allclose(
+        scorer.similarity_of_pairs(vectors, pairs)[:5], scorer.similarity_of_pairs(vectors, pairs[:5]), atol=1e-5
+    )
+
+
+def test_a_427_kb_snippet_is_scored_in_passes_of_bounded_size(tiny_run):
+    scorer, slots = Scorer.load(tiny_run), []
+    scorer.network.register_forward_pre_hook(lambda _, inputs: slots.append(inputs[0].input_ids.numel()))
+    code = "".join(f"value_{n % 97} = value_{n % 89} + {n:06}\n" for n in range(15_000))
+    assert len(code) > 427_000
+    assert np.linalg.norm(scorer.embed(scorer.parse([code], ["python"]))) == pytest.approx(1, abs=1e-4)
+    assert sum(slots) > 200_000 and max(slots) <= (65_536 if scorer.engine.on_gpu else 2700)
