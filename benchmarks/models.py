@@ -151,12 +151,9 @@ def encoding(name: str, config: Config, count: int) -> None:
         vectors["theirs"] = peer.encode(texts, batch_size=batch_size, convert_to_tensor=True).float().cpu()
 
     theirs = len(texts) / min(timed(partial(run_theirs, size), 1 + GPU) for size in ((128, 512) if GPU else (8, 32)))
-    for compiled in (False, True)[: 1 + (engine.can_compile and count > 1000)]:
-        network.encoder.compile_scoring = compiled
-        ours = len(texts) / timed(run_ours, 2)
-        _check(vectors["ours"], vectors["theirs"], "sentence-transformers")
-        stage = f"Encoding{', compiled' * compiled}, {name}"
-        show(stage, f"{ours:.0f} snippets/s", ("sentence-transformers", f"{theirs:.0f}", ours / theirs))
+    ours = len(texts) / timed(run_ours, 2)
+    _check(vectors["ours"], vectors["theirs"], "sentence-transformers")
+    show(f"Encoding, {name}", f"{ours:.0f} snippets/s", ("sentence-transformers", f"{theirs:.0f}", ours / theirs))
 
 
 def scoring(run: Path, config: Config) -> None:

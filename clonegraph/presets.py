@@ -22,7 +22,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         **_ON_A_CPU,
         "model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2",
         "learning_rate": 2e-4,
-        "matrix_learning_rate": 6e-4,
+        "matrix_learning_rate": 8e-4,
+        "rename_probability": 0.25,
         "freeze_word_embeddings": True,
     },
     "scratch": {

@@ -62,7 +62,7 @@ class Encoder(nn.Module):
         super().__init__()
         hidden = shape.hidden_size
         self.shape, self.dropout = shape, dropout
-        self.compile_training = self.compile_scoring = False
+        self.compile_training = False
         self.words = nn.Parameter(torch.empty(shape.vocab_size, hidden))
         self.positions = nn.Parameter(torch.empty(shape.max_position_embeddings, hidden))
         self.token_types = nn.Parameter(torch.empty(shape.type_vocab_size, hidden))
@@ -78,7 +78,7 @@ class Encoder(nn.Module):
         device = states.device.type
         if torch.is_autocast_enabled(device):
             states = states.to(torch.get_autocast_dtype(device))
-        compiled = self.compile_training if self.training else self.compile_scoring
+        compiled = self.compile_training and self.training
         attend, mask = attention.prepare(batch, states.dtype, compiled)
         run = _compiled_layer() if compiled else Layer.forward
         for layer in self.layers:

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from clonegraph.data.corpus import Corpus
 
 BLOCK = 8192  # snippets whose features are held at once
-WORTH_COMPILING = 200_000  # snippets
 
 
 class Scorer:
@@ -32,6 +31,7 @@ class Scorer:
         self.engine = Engine.choose("fp32" if config.precision == "fp32" else "auto", self.layout.slots)
         self.network = load_network(run.folder, config).for_scoring(self.engine)
         self.space = None if self.network.head else Space.load(run.folder, graph=config.data_flow_length > 0)
+        self.size = self.space.size if self.space else self.network.encoder.shape.hidden_size
         compare = Similarity(self.network.head, self.engine.device)
         self.similarity, self.similarity_of_pairs, self.similarity_matrix = (
             compare.of_rows,
@@ -48,10 +48,7 @@ class Scorer:
 
     def embed(self, parsed: pa.Table) -> np.ndarray:
         """[snippets, size]. A snippet with no tokens gets a zero vector."""
-        lexicon = self.space and self.space.lexicon
-        size = self.network.encoder.shape.hidden_size + (len(lexicon.whitening.center) if lexicon else 0)
-        vectors = np.empty((len(parsed), size), np.float32)
-        self.network.encoder.compile_scoring = len(parsed) >= WORTH_COMPILING and self.engine.can_compile
+        vectors = np.empty((len(parsed), self.size), np.float32)
         for start in range(0, len(parsed), BLOCK):
             block = parsed.slice(start, BLOCK)
             features = build_features(block, self.tokenizer, self.layout)

@@ -23,6 +23,7 @@ SPACE_FILE = "space.safetensors"
 BLOCK = 2048  # snippets whose terms are held at once
 ENCODER_SHRINKAGE, LEXICAL_SHRINKAGE = 2.0, 2.0
 PRIOR_COUNT, PRIOR_RECURRENCE = 5, 0.02  # what is assumed of a term that training saw rarely or never
+CROWDED_FROM = 0.86  # times the usual spread of a training snippet's similarities to the others
 MOST_FOR_TERMS, MOST_FOR_WHITENING = 100_000, 16_000  # snippets
 
 
@@ -100,17 +101,49 @@ def _sketch(parsed: pa.Table, weights: np.ndarray, size: int, graph: bool) -> Te
 
 
 @dataclass(frozen=True)
+class Crowding:
+    """Some snippets, plain input-and-print code above all, are close to everything. Their vectors are shortened."""
+
+    moments: Tensor  # [size, size] of the training vectors, scaled so that a snippet past 1 counts as crowded
+
+    @classmethod
+    def fit(cls, vectors: Tensor) -> "Crowding":
+        moments = vectors.T @ vectors / len(vectors)
+        return cls(moments / (CROWDED_FROM**2 * moments.square().sum() + 1e-12))
+
+    def __call__(self, vectors: Tensor) -> Tensor:
+        """[snippets, 1]: the length that each is given, at most 1."""
+        mean_square_similarity = ((vectors @ self.moments) * vectors).sum(1, keepdim=True)
+        return mean_square_similarity.clamp(min=1) ** -0.25
+
+
+@dataclass(frozen=True)
 class Space:
     whitening: Whitening
+    crowding: Crowding
     lexicon: Lexicon | None
     lexical_share: float
 
     def __call__(self, pooled: Tensor, parsed: pa.Table) -> Tensor:
-        """Unit vectors, whose dot product is the weighted mean of the two parts' cosines."""
-        return join(self.whitening(pooled), self.lexicon(parsed) if self.lexicon else None, self.lexical_share)
+        """Vectors whose dot product is the weighted mean of the two parts' cosines, less where they are crowded."""
+        return self.join(self.whitening(pooled), self.lexicon(parsed) if self.lexicon else None)
+
+    def join(self, encoded: Tensor, lexical: Tensor | None) -> Tensor:
+        parts = [encoded * (1 - self.lexical_share) ** 0.5]
+        if lexical is not None:
+            parts.append(lexical * self.lexical_share**0.5)
+        return torch.cat(parts, dim=1).mul_(self.crowding(encoded))
+
+    @property
+    def size(self) -> int:
+        return len(self.whitening.center) + (len(self.lexicon.whitening.center) if self.lexicon else 0)
 
     def save(self, folder: Path) -> None:
-        tensors = {"center": self.whitening.center, "matrix": self.whitening.matrix.half()}
+        tensors = {
+            "center": self.whitening.center,
+            "matrix": self.whitening.matrix.half(),
+            "crowding": self.crowding.moments,
+        }
         if self.lexicon:
             tensors |= {
                 "term_weights": torch.from_numpy(self.lexicon.weights),
@@ -126,12 +159,10 @@ class Space:
             stored = load_file(folder / SPACE_FILE)
         except SafetensorError as error:
             raise InputError(f"{folder / SPACE_FILE} is damaged: {error}") from error
-        whitening = Whitening(stored["center"], stored["matrix"].float())
+        whitening, crowding = Whitening(stored["center"], stored["matrix"].float()), Crowding(stored["crowding"])
         if "term_weights" not in stored:
-            return cls(whitening, None, 0.0)
+            return cls(whitening, crowding, None, 0.0)
         lexical = Whitening(stored["lexical_center"], stored["lexical_matrix"].float())
-        return cls(whitening, Lexicon(stored["term_weights"].numpy(), lexical, graph), stored["lexical_share"].item())
-
-
-def join(encoded: Tensor, lexical: Tensor | None, share: float) -> Tensor:
-    return encoded if lexical is None else torch.cat([encoded * (1 - share) ** 0.5, lexical * share**0.5], dim=1)
+        return cls(
+            whitening, crowding, Lexicon(stored["term_weights"].numpy(), lexical, graph), stored["lexical_share"].item()
+        )

@@ -9,7 +9,15 @@ from typing import TypeVar
 import tree_sitter
 from tree_sitter import Node
 
-from clonegraph.source.limits import FREE_READING, MAX_INDENTS, MAX_NESTING, READINGS_PER_BYTE, LimitError, too_deep
+from clonegraph.source.limits import (
+    FREE_READING,
+    MAX_HEREDOC_NAMES,
+    MAX_INDENTS,
+    MAX_NESTING,
+    READINGS_PER_BYTE,
+    LimitError,
+    too_deep,
+)
 from clonegraph.source.rules import Language, Rule, selector
 
 T = TypeVar("T")
@@ -75,6 +83,10 @@ class Grammar:
     def parse(self, source: bytes) -> Node:
         """Some broken code makes a lexer scan the same text again and again, so what it reads is rationed."""
         source = source.replace(b"\0", b" ")  # some lexers stop at NUL
+        if self.table.heredocs and b"<<" in source:
+            for line in source.split(b"\n"):
+                if sum(len(opener) + 2 for opener in re.findall(self.table.heredocs, line)) > MAX_HEREDOC_NAMES:
+                    raise LimitError("too_large", f"a line's heredoc names pass the limit of {MAX_HEREDOC_NAMES} bytes")
         if len(source) <= 2 * PIECE:
             return self.parser.parse(source).root_node
         if self.indented:

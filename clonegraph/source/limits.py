@@ -6,6 +6,7 @@ MAX_BYTES = 2_000_000
 MAX_DEPTH = 100_000  # of the syntax tree; a chain of n operators or of n `else if`s is about n deep
 MAX_NESTING = 200  # loops and branches, patterns, or interpolated strings inside one another
 MAX_INDENTS = 350  # distinct ones in a Python file; at 384 levels its grammar can overrun a buffer and crash
+MAX_HEREDOC_NAMES = 500  # bytes of them opened on one line of Ruby; near 1,024 its grammar can crash likewise
 
 # How many bytes the parser may read. Sound code is read a few times over.
 FREE_READING = 10_000_000

@@ -100,6 +100,7 @@ class Language:
     docstrings: str = ""  # statements that are left out when they hold one atom and nothing else
     unparsed: str = ""  # leaves that hold raw code, like a macro's body
     indented: str = ""  # blocks that only layout marks
+    heredocs: bytes = b""  # a pattern for their openers, if the grammar keeps their names in a buffer of fixed size
 
     # Data flow
     flow: Mapping[str, Rule] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from clonegraph.scoring.calibration import Calibration
 from clonegraph.scoring.encoding import encode
 from clonegraph.scoring.metrics import average_precisions_at_r, best_threshold
 from clonegraph.scoring.similarity import Similarity
-from clonegraph.scoring.space import ENCODER_SHRINKAGE, Lexicon, Space, Whitening, join
+from clonegraph.scoring.space import ENCODER_SHRINKAGE, Crowding, Lexicon, Space, Whitening
 from clonegraph.training.sampling import TrainingSet
 from clonegraph.training.state import State
 
@@ -102,10 +102,12 @@ class Validator:
 
         if network.head:
             return outcome(pooled, None)
-        whitening = _whitening(recent, pooled.shape[1])
+        whitening, crowding = _fit_encoder_space(recent, pooled.shape[1])
         encoded, lexical = whitening(pooled), self.lexicon(parsed) if self.lexicon else None
-        shares = LEXICAL_SHARES if self.lexicon else (0.0,)
-        outcomes = (outcome(join(encoded, lexical, share), Space(whitening, self.lexicon, share)) for share in shares)
+        spaces = [
+            Space(whitening, crowding, self.lexicon, share) for share in (LEXICAL_SHARES if self.lexicon else (0,))
+        ]
+        outcomes = (outcome(space.join(encoded, lexical), space) for space in spaces)
         return max(outcomes, key=lambda each: each.score)
 
     def calibrate(self, network: GraphCodeBERTForCloneDetection, outcome: Outcome) -> Calibration:
@@ -120,7 +122,9 @@ class Validator:
         return Calibration.fit(similarities, pairs[:, 2], non_clones, self.config.search_false_positive_rate)
 
 
-def _whitening(recent: dict[str, Tensor], size: int) -> Whitening:
+def _fit_encoder_space(recent: dict[str, Tensor], size: int) -> tuple[Whitening, Crowding]:
     if not recent or not (known := recent["classes"].cpu() >= 0).any():
-        return Whitening(torch.zeros(size), torch.eye(size))
-    return Whitening.fit(recent["vectors"].cpu()[known], recent["classes"].cpu()[known], ENCODER_SHRINKAGE)
+        return Whitening(torch.zeros(size), torch.eye(size)), Crowding(torch.zeros(size, size))
+    vectors = recent["vectors"].cpu()
+    whitening = Whitening.fit(vectors[known], recent["classes"].cpu()[known], ENCODER_SHRINKAGE)
+    return whitening, Crowding.fit(whitening(vectors))

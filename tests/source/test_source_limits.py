@@ -33,6 +33,7 @@ REFUSED = {
     "depth": ("java", "x = " + "(" * limits.MAX_DEPTH + "1" + ")" * limits.MAX_DEPTH + ";", "too_deep"),
     "loops": ("java", "while (a) " * (limits.MAX_NESTING + 1) + "x = 1;", "too_deep"),
     "indents": ("python", "".join(" " * level + "if x:\n" for level in range(600)) + " " * 600 + "'a'", "too_deep"),
+    "heredoc": ("ruby", "x = <<" + "A" * 1019 + "\ntext\n", "too_large"),
     "templates": ("javascript", "`${" * N + "x" + "}`" * N, "too_deep"),
     "patterns": ("javascript", "let " + "[" * N + "a" + "] = 1" * N, "too_deep"),
     "open comments": ("c", "/* " * 20_000, "too_tangled"),

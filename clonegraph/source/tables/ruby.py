@@ -6,6 +6,7 @@ RUBY = Language(
     extensions=".rb .rake",
     aliases="rb",
     line_comment="#",
+    heredocs=rb"""<<[-~]?(?:[\w\x80-\xff]+|'[^'\n]*'|"[^"\n]*"|`[^`\n]*`)""",
     identifiers="identifier constant instance_variable class_variable global_variable",
     other_names="simple_symbol hash_key_symbol",
     atoms="string subshell regex delimited_symbol string_array symbol_array heredoc_body",
