@@ -64,6 +64,7 @@ def _our_training(config: Config) -> tuple[float, float]:
     training = TrainingSet(prepare_data(config), config)
     engine, network = Engine.choose(config.precision, Layout.of(config).slots), pretrained_network(config)
     network.encoder.compile_training = engine.can_compile
+    torch.compiler.reset()  # a run has one row length; after two, the compiler falls back on slower, general kernels
     objective, rng = Objective(network, training, engine, Ranks()), np.random.default_rng(0)
     optimizer, batches = Optimizer(objective), list(islice(training, WARM_UP + STEPS))
     speed = _speed(lambda batch: optimizer.step(objective(batch, rng, False)[0], 0.1), batches, config.batch_size)
@@ -102,8 +103,8 @@ def _sentence_transformer(config: Config) -> SentenceTransformer:
     return peer
 
 
-def training(name: str, recipe: Config) -> None:
-    recipe = replace(recipe, batch_size=BATCH)
+def training(name: str, recipe: Config, batch_size: int) -> None:
+    recipe = replace(recipe, batch_size=batch_size)
     config = replace(recipe, matrix_learning_rate=0.0, rename_probability=0.0, class_proxies=False)
     engine, corpus = Engine.choose(config.precision, 0), load_corpus(config)
     rate, (ours, operations) = matrix_product_rate(engine), _our_training(config)

@@ -59,8 +59,8 @@ def run_stages(flags: argparse.Namespace, data: Path, scratch: Path) -> None:
 
     print(models.Engine.choose("auto", 0).name)
     if "training" in flags.stages:
-        models.training("Python", python)
-        models.training("Java", java)
+        models.training("Python", python, models.BATCH)
+        models.training("Java", java, models.BATCH // 2)
     if "encoding" in flags.stages:
         large = 10_000 if models.GPU else 600
         for name, config, count in (

@@ -20,8 +20,7 @@ def build_index(scorer: Scorer, snippets: list[Snippet], scope: Scope, previous:
     rows_of = defaultdict(list)
     for row, key in enumerate(keys):
         rows_of[key].append(row)
-    width = scorer.embed(scorer.parse([], [])).shape[1]
-    vectors = np.zeros((len(snippets), width), np.float32)
+    vectors = np.zeros((len(snippets), scorer.size), np.float32)
     profiles: dict[bytes, Profile] = {}
     for profile, vector in zip(previous.profiles, previous.vectors, strict=True) if previous else ():
         if profile.key in rows_of and profile.key not in profiles:
