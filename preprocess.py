@@ -31,12 +31,14 @@ def main(argv: Arguments) -> None:
     parser.add_argument("--export_structure", action="store_true", help="Fill the syntax, meaning and chunk columns.")
     config, flags = parse_config(parser, argv)
     export = flags.get("export") and Path(flags["export"])
-    if export and export.exists() and any(export.iterdir()):
-        raise InputError(f"{export} is not empty; an export goes into a new folder")
+    if flags.get("export_structure") and not export:
+        raise InputError("--export_structure needs --export")
 
     from clonegraph import storage
     from clonegraph.features.prepared import write_export
 
+    if export:
+        storage.require_new_folder(export)
     prepared = prepare_data(config)
     report = prepared.report
     if export:

@@ -42,7 +42,7 @@ def train(config: Config) -> Path:
         say("No GPU was found, and this model is slow on a CPU. `--preset cpu` trains a small one in ten minutes.")
     with ranks.main_first():
         prepared = prepare_data(config)
-        network = setup.first_network(config, prepared.tokenizer)
+        network, inherited = setup.first_network(config, prepared.tokenizer), run_folder.inherited_keys(config)
     examples = TrainingSet(prepared, config)
     objective = Objective(network, examples, engine, ranks)
 
@@ -58,7 +58,7 @@ def train(config: Config) -> Path:
             facts = {"steps": state.step, "best_step": state.best_step, "minutes": round(state.seconds / 60, 2)}
             how = {"device": engine.name, "ranks": ranks.count, "validation": outcome.figures}
             run_folder.finish(
-                folder, network, outcome.space, validator.calibrate(network, outcome), prepared, facts | how
+                folder, network, outcome.space, validator.calibrate(network, outcome), prepared, inherited, facts | how
             )
             say(f"Kept step {state.best_step} of {state.step}: {describe(outcome.figures)}. The run is in {folder}")
     return folder
@@ -102,11 +102,12 @@ def fit(objective: "Objective", examples: "TrainingSet", validator: "Validator |
                     monitor.checked_loss()
                     monitor.validation(validator.keep_if_best(network, state).figures)
 
-            if validator and (stop or state.seconds - saved_at >= 60 * config.checkpoint_minutes):
+            if validator and (stop or progress == 1 or state.seconds - saved_at >= 60 * config.checkpoint_minutes):
                 monitor.checked_loss()
                 state.save(folder, objective, optimizer)
                 saved_at = state.seconds
             if stop:
+                ranks.wait()  # torchrun ends every rank once one has gone, and the first is still saving
                 say(f"Stopped at step {state.step}. Carry on with --resume --output_dir {folder}")
                 raise SystemExit(128 + int(stop))
     return state

@@ -6,6 +6,7 @@ It shares the data-flow graph with clonegraph and nothing else. It is the tests'
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -25,7 +26,7 @@ class PlainModel(nn.Module):
     def __init__(self, folder: Path, code_length: int = 512, data_flow_length: int = 128, dropout: float = 0) -> None:
         super().__init__()
         self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-        dropouts = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": 0.0}
+        dropouts: dict[str, Any] = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": 0.0}
         self.model = AutoModel.from_pretrained(folder, attn_implementation="sdpa", add_pooling_layer=False, **dropouts)
         self.code_length, self.has_graph, self.slots = code_length, data_flow_length > 0, code_length + data_flow_length
 
@@ -37,9 +38,9 @@ class PlainModel(nn.Module):
         analysis, tokenizer = analyse(code, language), self.tokenizer
         pieces: list[int] = []
         spans = []
-        for index, token in enumerate(analysis.tokens):
+        for index, text in enumerate(analysis.tokens):
             start = len(pieces)
-            pieces += tokenizer.encode(" " + token if index else token, add_special_tokens=False)
+            pieces += tokenizer.encode(" " + text if index else text, add_special_tokens=False)
             spans.append((1 + start, 1 + min(len(pieces), self.code_length - 3)))
         ids = [tokenizer.cls_token_id, *pieces[: self.code_length - 3], tokenizer.sep_token_id]
         in_graph = sorted({end for edge in analysis.edges for end in edge}) if self.has_graph else []

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Literal, get_args
 
 from clonegraph.errors import InputError
 
@@ -145,6 +145,8 @@ class Config:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
+            if value is None and type(None) not in get_args(field.type):
+                raise InputError(f"{field.name} needs a value")
             if isinstance(value, int | float) and not isinstance(value, bool):
                 _check_number(field.name, value)
         stride = self.window_stride or 1

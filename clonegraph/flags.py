@@ -28,13 +28,13 @@ def config_parser(description: str | None) -> ArgumentParser:
 def parse_config(
     parser: ArgumentParser, argv: Sequence[str], base: Path | None = None
 ) -> tuple[Config, dict[str, Any]]:
-    """The configuration, and the values of any flags that the command added. `base` stands in for a preset."""
+    """The configuration, and the values of any flags that the command added. `base` lies below the preset."""
     flags = _parse(parser, "", list(_with_values(argv)))
     path = flags.pop("config", None)
     file = _parse(parser, f"{path}: ", _read_yaml(Path(path))) if path else {}
     given = file | flags
     preset = given.pop("preset", None)
-    settings = _read_yaml(base) if base and not preset else dict(PRESETS[preset or "default"])
+    settings = (_read_yaml(base) if base else {}) | PRESETS[preset or "default"]
     for layer in (file, flags):
         if any(layer.get(name) for name in _BUDGETS):  # a budget replaces the one below it, whatever its unit
             settings = {name: value for name, value in settings.items() if name not in _BUDGETS}
@@ -73,8 +73,13 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         _refuse(f"{path}: ", error)
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of the form `name: value`")
+    if "config" in values:
+        raise InputError(f"{path}: one file cannot name another as config")
     words = {True: "on", False: "off"}  # YAML reads a bare on or off as a boolean
-    return {name: words.get(value, value) if name in _ON_OR_OFF else value for name, value in values.items()}
+    return {
+        name: words[value] if name in _ON_OR_OFF and isinstance(value, bool) else value
+        for name, value in values.items()
+    }
 
 
 def _refuse(where: str, error: Exception) -> NoReturn:

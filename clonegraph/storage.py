@@ -31,6 +31,11 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def require_new_folder(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty; an export goes into a new folder")
+
+
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(data)

@@ -57,6 +57,8 @@ def test_on_and_off_need_no_quotes_in_a_file(tmp_path, capsys):
         (["--preset", "demo", "--language", "cobol"], "", "cobol"),
         (["--preset", "demo", "--model_name_or_path", "./nowhere"], "", "nowhere is not a folder"),
         ([], "learning_rat: 1", "learning_rat"),
+        ([], "seed:", "seed"),
+        ([], "compile: [a]", "compile"),
         ([], "- a list", "name: value"),
     ],
 )

@@ -87,11 +87,16 @@ def seen_keys(corpus: "Corpus") -> dict[str, np.ndarray]:
     """What a run stores of its data: int64 hashes, from which neither code nor names can be read."""
     keys, names = numbers(corpus.parsed["renamed_key"]), _problem_hashes(corpus)
     seen = {name: np.unique(keys[split.snippets]) for name, split in corpus.splits.items()}
-    trained = corpus.splits["train"].snippets if "train" in corpus.splits else np.empty(0, np.int32)
+
+    def problems(split: str) -> np.ndarray:
+        snippets = corpus.splits[split].snippets if split in corpus.splits else np.empty(0, np.int32)
+        return np.unique(names[snippets[corpus.groups[snippets] >= 0]])
+
     return seen | {
-        "problems": np.unique(names[trained[corpus.groups[trained] >= 0]]),
+        "problems": problems("train"),
+        "validation_problems": problems("validation"),
         "solutions": np.unique((keys ^ names)[corpus.groups >= 0]),  # a program together with its problem's name
-        "source": np.array([_hash(corpus.report["data"]["content"])]),
+        "source": np.array([source_key(corpus.report["data"]["content"])]),
     }
 
 
@@ -107,14 +112,22 @@ def overlap(seen: "Mapping[str, np.ndarray]", corpus: "Corpus", split: str) -> n
     known = trained | validated
     if groups[0] >= 0:
         confirmed = np.unique(groups[np.isin(keys ^ names, seen["solutions"])])
-        same_names = len(confirmed) >= CONVINCING_COPIES or _hash(corpus.report["data"]["content"]) in seen["source"]
-        known |= np.isin(names, seen["problems"]) & (same_names | np.isin(groups, confirmed))
+        same_names = (
+            len(confirmed) >= CONVINCING_COPIES or source_key(corpus.report["data"]["content"]) in seen["source"]
+        )
+        problems = np.append(seen["problems"], seen.get("validation_problems", names[:0]))
+        known |= np.isin(names, problems) & (same_names | np.isin(groups, confirmed))
 
         distinct = snippets[np.unique(np.stack([groups[snippets], keys[snippets]]), axis=1, return_index=True)[1]]
         solutions = np.bincount(groups[distinct], minlength=groups.max() + 1)
         copies = np.bincount(groups[distinct], trained[distinct], minlength=len(solutions))
         known |= (copies >= np.maximum(CONVINCING_COPIES, CONVINCING_SHARE * solutions))[groups]
     return snippets[known[snippets]]
+
+
+def source_key(content: str) -> int:
+    """What `seen_keys` stores of the content of the data's files."""
+    return _hash(content)
 
 
 def _problem_hashes(corpus: "Corpus") -> np.ndarray:

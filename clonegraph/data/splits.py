@@ -77,8 +77,6 @@ def _shares(*shares: float) -> Deal:
 
 
 def _folds(folds: int, fold: int) -> Deal:
-    if folds < 3 or not 0 <= fold < folds:
-        raise InputError("num_folds must be at least 3 (train, validation and test), and fold from 0 to num_folds - 1")
     split_of_fold = np.zeros(folds, int)
     split_of_fold[[(fold + 1) % folds, fold]] = 1, 2
     return lambda units: split_of_fold[np.arange(units) % folds]

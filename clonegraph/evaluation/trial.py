@@ -15,9 +15,10 @@ import pyarrow.compute as pc
 from clonegraph.cli import say
 from clonegraph.config import Config
 from clonegraph.data.corpus import Corpus, load_corpus
-from clonegraph.data.leakage import overlap, seen_keys
+from clonegraph.data.leakage import overlap, source_key
 from clonegraph.data.pool import Part, part_of_pairs
 from clonegraph.data.sampling import sample_pairs
+from clonegraph.data.sources import content_key, find_source
 from clonegraph.data.splits import missing_class
 from clonegraph.errors import InputError
 from clonegraph.features.prepared import is_export
@@ -160,23 +161,26 @@ def _load(run: Run, split: str, flags: dict[str, Any]) -> tuple[Config, bool, Co
     """The run's own data is split as it was for training, wherever it is found now."""
     if split == "validation" and "max_test_samples" in flags:
         flags = flags | {"max_eval_samples": flags["max_test_samples"]}
+    if not Path(run.config.cache_dir).expanduser().is_dir():  # the run was made on another machine
+        flags = {"cache_dir": Config.cache_dir} | flags
     own = replace(run.config, **flags)
     if is_export(own.dataset_name):
         if fixed := [name for name in DATA_SETTINGS if name in flags]:
             raise InputError(f"{own.dataset_name} is an export, already read and split; --{fixed[0]} cannot apply")
         return own, True, Corpus.load(Path(own.dataset_name).expanduser())
     if own.dataset_name != run.config.dataset_name:
-        other = replace(run.config, **({name: getattr(Config, name) for name in DATA_SETTINGS} | flags))
-        corpus = load_corpus(other, for_training=False)
-        if not np.array_equal(seen_keys(corpus)["source"], run.seen_keys()["source"]):
-            return other, False, corpus
+        content = content_key(find_source(own.dataset_name), Path(own.cache_dir).expanduser())
+        if source_key(content) not in run.seen_keys()["source"]:
+            other = replace(run.config, **({name: getattr(Config, name) for name in DATA_SETTINGS} | flags))
+            return other, False, load_corpus(other, for_training=False)
         say("These are the files that the run was trained on, so they are split as they were then")
     return own, True, load_corpus(own)
 
 
 def _seen_before(run: Run, split: str) -> dict[str, np.ndarray]:
     """Validation data is expected to be what the run was tuned on, and is labelled as such."""
-    return {name: keys for name, keys in run.seen_keys().items() if name != "validation" or split == "test"}
+    seen = run.seen_keys()
+    return {name: keys for name, keys in seen.items() if split == "test" or not name.startswith("validation")}
 
 
 def _every_listed_pair(config: Config, for_training: bool, split: str) -> np.ndarray:

@@ -24,6 +24,12 @@ from clonegraph.source.corpus import analyse_all
 
 EXPORT_FILE = "export.json"  # written last: it marks the export as whole
 EXPORT_ROW = 2048
+TOKENIZER_SETTINGS = ("tokenizer", "vocab_size", "split_boundary", "split_probability", "min_frequency")
+FIXED_BY_EXPORT = (
+    *("language", "train_split", "heldout_split", "test_group_fraction", "num_folds", "fold", "balance_subsamples"),
+    *("max_train_samples", "max_eval_samples", "max_test_samples", "class_weighting", "class_weight_threshold"),
+    *("code_length", "data_flow_length", "windows", "window_stride", "truncation_side", *TOKENIZER_SETTINGS),
+)
 
 
 @dataclass(frozen=True)
@@ -95,9 +101,13 @@ def _fitted_tokenizer(corpus: Corpus, config: Config) -> CodeTokenizer:
             )
         CodeTokenizer(backend, joined=vocabulary.spans_words(backend), separator=separator).save(folder)
 
-    names = ("tokenizer", "vocab_size", "split_boundary", "split_probability", "min_frequency", "seed")
     glove = config.glove_path and storage.file_digest(Path(config.glove_path))
-    settings = [getattr(config, name) for name in names], glove, storage.code_version("features")
+    settings = (
+        [getattr(config, name) for name in TOKENIZER_SETTINGS],
+        config.seed,
+        glove,
+        storage.code_version("features"),
+    )
     key = storage.digest(corpus.pool_key, train.tolist(), settings)
     return CodeTokenizer.load(_cached(config, "tokenizer", key, build))
 
@@ -135,7 +145,8 @@ def write_export(prepared: Prepared, config: Config, folder: Path, structure: bo
         name: export.write_rows(folder / f"{name}-rows.parquet", features, split.snippets, length)
         for name, split in corpus.splits.items()
     }
-    facts = {"layout": asdict(layout), "features": prepared.report["features"], "packing": packed}
+    settings = {name: getattr(config, name) for name in FIXED_BY_EXPORT}
+    facts = {"settings": settings, "features": prepared.report["features"], "packing": packed}
     storage.write_json(folder / EXPORT_FILE, {"format_version": schema.FORMAT_VERSION, **facts})
     return packed
 
@@ -143,8 +154,10 @@ def write_export(prepared: Prepared, config: Config, folder: Path, structure: bo
 def load_export(folder: Path, config: Config) -> Prepared:
     facts = storage.read_json(folder / EXPORT_FILE)
     storage.check_format(folder / EXPORT_FILE, facts.get("format_version"), schema.FORMAT_VERSION)
-    if facts["layout"] != asdict(Layout.of(config)):
-        raise InputError(f"{folder} was packed with {facts['layout']}; train on it with the same settings")
+    if changed := [f"--{name} {value}" for name, value in facts["settings"].items() if getattr(config, name) != value]:
+        raise InputError(
+            f"{folder} is already split and packed, with {' '.join(changed)}; give the same, or export anew"
+        )
     corpus, tokenizer = Corpus.load(folder), CodeTokenizer.load(folder)
     leakage.gate(corpus, problems=True)
     if not config.from_scratch and pretrained_tokenizer(config).backend.get_vocab() != tokenizer.backend.get_vocab():

@@ -1,10 +1,12 @@
 """Arrow list columns as flat numpy arrays, so that no loop runs over tokens."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def flat(column: Column) -> np.ndarray:

@@ -11,7 +11,9 @@ from clonegraph.source.corpus import analyse_all
 
 
 def parse_for_model(codes: Sequence[str], languages: Sequence[str], config: Config) -> pa.Table:
-    parsed = analyse_all(codes, languages, structure=config.structure_embeddings)
+    parsed = analyse_all(
+        codes, languages, workers=config.preprocessing_num_workers, structure=config.structure_embeddings
+    )
     return parsed.drop_columns(list(set(parsed.column_names) & set(STRUCTURE_COLUMNS) - set(EMBEDDED_STRUCTURE)))
 
 

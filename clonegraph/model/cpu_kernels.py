@@ -28,7 +28,7 @@ class _Gelu(torch.autograd.Function):
         return F.gelu(values)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
         return torch.ops.aten.gelu_backward(gradient.to_mkldnn(), ctx.saved_tensors[0].to_mkldnn()).to_dense()
 
 
@@ -62,7 +62,7 @@ class _DocumentAttention(torch.autograd.Function):
         return output.flatten(1)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         result, saved = gradient.new_empty(ctx.shape), ctx.saved_tensors
         incoming = gradient.unflatten(1, ctx.shape[2:]).split(ctx.sizes)
         for index, (above, part) in enumerate(zip(incoming, result.split(ctx.sizes), strict=True)):

@@ -80,7 +80,7 @@ class Encoder(nn.Module):
             states = states.to(torch.get_autocast_dtype(device))
         compiled = self.compile_training and self.training
         attend, mask = attention.prepare(batch, states.dtype, compiled)
-        run = _compiled_layer() if compiled else Layer.forward
+        run: Callable[..., Tensor] = _compiled_layer() if compiled else Layer.forward
         for layer in self.layers:
             states = run(layer, states, attend, mask, dropout)
         return states

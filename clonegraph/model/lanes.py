@@ -58,7 +58,7 @@ class _Lanes(torch.autograd.Function):
         return torch.cat(ctx.results)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Gradients:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
         def differentiate(lane: int) -> Gradients:
             # Last first, to free what was kept before anything is computed again.
             own = list(zip(ctx.results, incoming, strict=True))[lane :: ctx.lanes][::-1]
@@ -72,6 +72,5 @@ class _Lanes(torch.autograd.Function):
 
 
 def _add(total: Gradients, more: Gradients) -> Gradients:
-    return tuple(
-        one if one is None or other is None else one.add_(other) for one, other in zip(total, more, strict=True)
-    )
+    """Every pass uses the same parameters, so the same ones have no gradient."""
+    return tuple(None if one is None else one.add_(other) for one, other in zip(total, more, strict=True))  # type: ignore[arg-type]

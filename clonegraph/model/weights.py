@@ -69,6 +69,8 @@ def load_network(folder: Path, config: Config, *, finished: bool = True) -> Grap
     """Every encoder weight must be in the folder; so must the head and structure embeddings of a finished run."""
     network = GraphCodeBERTForCloneDetection(read_shape(folder, config), config)
     stored = _read_tensors(folder)
+    if f"{_OWN}encoder.structure.0" in stored and not config.structure_embeddings:
+        raise InputError(f"the model in {folder} was trained with structure embeddings; add --structure_embeddings")
     for name, parameter in network.named_parameters():
         names = stored_names(name)
         if missing := [each for each in names if each not in stored]:
@@ -83,7 +85,7 @@ def load_network(folder: Path, config: Config, *, finished: bool = True) -> Grap
 
 
 def save_network(network: GraphCodeBERTForCloneDetection, folder: Path, pad_id: int) -> None:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for name, parameter in network.state_dict().items():
         names = stored_names(name)
         tensors |= {each: part.cpu().clone() for each, part in zip(names, parameter.chunk(len(names)), strict=True)}

@@ -9,20 +9,22 @@ import yaml
 
 from clonegraph import storage
 from clonegraph.config import Config
-from clonegraph.errors import InputError
+from clonegraph.features.shape import SHAPE_FILE
+from clonegraph.features.subtokens import LAYOUT_FILE, TOKENIZER_FILE
 from clonegraph.flags import to_yaml
+from clonegraph.model.weights import WEIGHTS_FILE
 from clonegraph.scoring import runs
 from clonegraph.scoring.runs import Run
+from clonegraph.scoring.space import SPACE_FILE
 
-COPIED = ("config.json", "model.safetensors", "space.safetensors", "tokenizer.json", "tokenizer_layout.json")
+COPIED = (SHAPE_FILE, WEIGHTS_FILE, SPACE_FILE, TOKENIZER_FILE, LAYOUT_FILE, runs.SEEN_FILE, runs.LOG_FILE)
 CARD_FIGURES = {"f1": "F1", "precision": "Precision", "recall": "Recall", "roc_auc": "ROC AUC", "map_at_r": "MAP@R"}
 
 
 def export_run(run: Run, folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty; an export goes into a new folder")
+    storage.require_new_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    for name in (*COPIED, runs.SEEN_FILE, runs.LOG_FILE):
+    for name in COPIED:
         if (run.folder / name).exists():
             shutil.copyfile(run.folder / name, folder / name)
     config = _public(run.config)
@@ -33,7 +35,7 @@ def export_run(run: Run, folder: Path) -> None:
 
 def _public(config: Config) -> Config:
     paths = {name: Path(getattr(config, name) or "") for name in ("dataset_name", "model_name_or_path", "glove_path")}
-    names: dict[str, Any] = {name: path.name for name, path in paths.items() if path.is_absolute()}
+    names: dict[str, Any] = {name: f"./{path.name}" for name, path in paths.items() if path.is_absolute()}
     return replace(config, cache_dir=Config.cache_dir, **names)
 
 

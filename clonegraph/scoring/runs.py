@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import yaml
+from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from clonegraph import hub, storage
@@ -46,11 +47,18 @@ class Run:
         return str(self.info["data_fingerprint"])
 
     def seen_keys(self) -> dict[str, np.ndarray]:
-        return load_file(self.folder / SEEN_FILE)
+        return read_seen_keys(self.folder)
 
     def log(self) -> list[dict[str, Any]]:
         path = self.folder / LOG_FILE
         return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+
+
+def read_seen_keys(folder: Path) -> dict[str, np.ndarray]:
+    try:
+        return load_file(folder / SEEN_FILE)
+    except SafetensorError as error:
+        raise InputError(f"{folder / SEEN_FILE} is damaged: {error}") from error
 
 
 def read_config(folder: Path) -> Config:

@@ -1,5 +1,6 @@
 """Opening a run's folder, new or resumed, and writing the finished run into it."""
 
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,14 +11,16 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 from safetensors.numpy import save
 
-from clonegraph import storage
+from clonegraph import hub, storage
 from clonegraph.config import Config
 from clonegraph.data.leakage import seen_keys
 from clonegraph.errors import InputError
 from clonegraph.features.prepared import Prepared
+from clonegraph.features.shape import SHAPE_FILE
 from clonegraph.flags import to_yaml
 from clonegraph.scoring import runs
 from clonegraph.scoring.calibration import Calibration
@@ -51,8 +54,7 @@ def choose_folder(config: Config) -> Path | None:
     folder = resumed or (Path(config.output_dir).expanduser() if config.output_dir else None)
     if folder is None:
         return None
-    if (folder / runs.RUN_FILE).exists():
-        raise InputError(f"{folder} holds a finished run, which is never overwritten; name another --output_dir")
+    _refuse_finished(folder)
     if resumed:
         before, now = asdict(runs.read_config(folder)), asdict(_as_stored(config))
         if changed := [name for name in now if name not in _MAY_CHANGE and before[name] != now[name]]:
@@ -75,6 +77,7 @@ def opened(folder: Path | None, config: Config, prepared: Prepared, dropped: int
     except Timeout:
         raise InputError(f"another process is training in {folder}") from None
     with lock:
+        _refuse_finished(folder)  # another process may have finished there since it was chosen
         report, fingerprint = folder / runs.REPORT_FILE, prepared.corpus.fingerprint
         if report.exists() and storage.read_json(report)["fingerprint"] != fingerprint:
             raise InputError(f"{folder} cannot be resumed: {config.dataset_name} is not the data that it started on")
@@ -87,6 +90,20 @@ def opened(folder: Path | None, config: Config, prepared: Prepared, dropped: int
         )
         yield folder
     (folder / LOCK_FILE).unlink(missing_ok=True)
+
+
+def _refuse_finished(folder: Path) -> None:
+    if (folder / runs.RUN_FILE).exists():
+        raise InputError(f"{folder} holds a finished run, which is never overwritten; name another --output_dir")
+
+
+def inherited_keys(config: Config) -> dict[str, np.ndarray]:
+    """A run that starts from another has seen all that that one saw."""
+    if config.from_scratch:
+        return {}
+    parent = hub.model_folder(config.model_name_or_path, [runs.SEEN_FILE, SHAPE_FILE])
+    keys = runs.read_seen_keys(parent) if (parent / runs.SEEN_FILE).exists() else {}
+    return {name: values for name, values in keys.items() if name not in ("source", "test")}
 
 
 def _new_folder() -> Path:
@@ -107,7 +124,7 @@ def _as_stored(config: Config) -> Config:
     for name in ("dataset_name", "model_name_or_path", "glove_path"):
         value = getattr(config, name)
         if value and value not in ("demo", "scratch") and (path := Path(value).expanduser()).exists():
-            paths[name] = str(path.resolve())
+            paths[name] = os.path.abspath(path)  # noqa: PTH100 (a link keeps its own name and ending)
     return replace(config, resume=False, output_dir=None, **paths)
 
 
@@ -117,6 +134,7 @@ def finish(
     space: "Space | None",
     calibration: Calibration,
     prepared: Prepared,
+    inherited: dict[str, np.ndarray],
     facts: dict[str, Any],
 ) -> None:
     from clonegraph.model.weights import WEIGHTS_FILE, save_network
@@ -127,7 +145,8 @@ def finish(
     prepared.tokenizer.save(folder)
     if space:
         space.save(folder)
-    storage.write_bytes(folder / runs.SEEN_FILE, save(seen_keys(prepared.corpus)))
+    seen = {name: np.union1d(keys, inherited.get(name, keys)) for name, keys in seen_keys(prepared.corpus).items()}
+    storage.write_bytes(folder / runs.SEEN_FILE, save(seen))
     contents = [storage.file_digest(folder / name) for name in (WEIGHTS_FILE, SPACE_FILE) if (folder / name).exists()]
     versions = {name: metadata.version(name) for name in LIBRARIES} | {"python": platform.python_version()}
     record = {

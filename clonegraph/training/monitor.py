@@ -50,7 +50,7 @@ class Monitor:
         if not mean.isfinite():
             raise InputError(
                 f"the loss is {mean.item()} by step {self.state.step}, so training stopped; "
-                "lower --learning_rate, or try --precision fp32"
+                "start a new run with a lower --learning_rate and --matrix_learning_rate, or with --precision fp32"
             )
         return mean.item()
 

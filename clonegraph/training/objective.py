@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
+from clonegraph.errors import InputError
 from clonegraph.features import ragged, schema
 from clonegraph.features.documents import Layout, build_features
 from clonegraph.model.batch import collate, send
@@ -36,7 +37,9 @@ class Objective(nn.Module):
         super().__init__()
         prepared, config, shape = training.prepared, training.config, network.encoder.shape
         self.network, self.prepared, self.config, self.engine, self.ranks = network, prepared, config, engine, ranks
-        network.encoder.words.requires_grad_(not config.freeze_word_embeddings)
+        network.encoder.words.requires_grad_(config.from_scratch or not config.freeze_word_embeddings)
+        if training.batch_size < ranks.count:
+            raise InputError(f"a batch of {training.batch_size} cannot be shared among {ranks.count} ranks")
         self.token_head = TokenHead(shape.hidden_size, shape.vocab_size) if config.pretrain_fraction else None
         proxies = torch.randn(len(training.problems), shape.hidden_size) / shape.hidden_size**0.5
         self.proxies = nn.Parameter(proxies) if config.class_proxies and training.by_problem else None

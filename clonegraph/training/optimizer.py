@@ -1,6 +1,7 @@
 """The update of the weights, and its state as plain tensors."""
 
 from collections import defaultdict
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -69,16 +70,18 @@ class Optimizer:
 
     def step(self, loss: Tensor, rate: float) -> None:
         """`rate` is a share of each group's peak."""
+        groups = [group for part in self.parts for group in part.param_groups]
+        for group in groups:
+            group["lr"] = rate * group["peak"]
+        # To the scaler the parts are one optimizer, so that an overflow in fp16 makes both skip the step.
+        whole: Any = SimpleNamespace(param_groups=groups, step=lambda: [part.step() for part in self.parts])
         self.scaler.scale(loss).backward()
-        for part in self.parts:
-            self.scaler.unscale_(part)
+        self.scaler.unscale_(whole)
         nn.utils.clip_grad_norm_(self.parameters, self.max_norm)
-        for part in self.parts:
-            for group in part.param_groups:
-                group["lr"] = rate * group["peak"]
-            self.scaler.step(part)
-            part.zero_grad()
+        self.scaler.step(whole)
         self.scaler.update()
+        for part in self.parts:
+            part.zero_grad()
 
     def state(self) -> dict[str, Tensor]:
         tensors = {"loss_scale": torch.tensor(self.scaler.get_scale())}

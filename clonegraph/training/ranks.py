@@ -3,11 +3,14 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch import distributed as dist
+
+PATIENCE = timedelta(hours=6)  # the other ranks wait while the first downloads, preprocesses and validates
 
 
 class Ranks:
@@ -16,7 +19,7 @@ class Ranks:
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             from accelerate import PartialState
 
-            self._state = PartialState(cpu=not torch.cuda.is_available())
+            self._state = PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
             self.index, self.count = self._state.process_index, self._state.num_processes
 
     @property
@@ -35,6 +38,10 @@ class Ranks:
         else:
             with self._state.main_process_first():
                 yield
+
+    def wait(self) -> None:
+        if self._state:
+            self._state.wait_for_everyone()
 
     def from_main(self, value: Any) -> Any:
         box = [value]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,12 +39,18 @@ class TrainingSet:
             self.problems = [solutions for solutions in problems if len(solutions) > 1]
         if len(self.problems if self.by_problem else np.unique(self.pairs[:, 2])) < 2:
             raise InputError(
-                "too little is left to train on: it takes two problems with two solutions each, or pairs of both classes"
+                "too little to train on: it takes two problems with two solutions each, or pairs of both classes"
             )
+
+    @cached_property
+    def batch_size(self) -> int:
+        """As dealt, which is less than was asked for when problems, solutions or pairs are few."""
+        first = next(iter(self))
+        return len(first.snippets if first.labels is None else first.labels)
 
     @property
     def steps_per_epoch(self) -> float:
-        return max(len(self.snippets if self.by_problem else self.pairs) / self.config.batch_size, 1)
+        return max(len(self.snippets if self.by_problem else self.pairs) / self.batch_size, 1)
 
     def clones(self) -> tuple[np.ndarray, np.ndarray]:
         """Snippets, and classes that are equal for those known to be clones."""

@@ -21,6 +21,7 @@ from clonegraph.training.state import State
 LEXICAL_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 MOST_FOR_RANKING = 3000  # snippets: MAP@R and the search threshold compare all with all
 MOST_FOR_PAIR_HEAD = 1000
+SOLUTIONS_IN_A_SAMPLE = 8  # for each problem, or MAP@R would have little to rank
 SCORING_COST, TIME_SHARE = 0.35, 0.05  # of training on a snippet; of the budget
 
 
@@ -52,7 +53,7 @@ class Validator:
         if config.objective == "contrastive" and config.lexical_size:
             graph = config.data_flow_length > 0
             self.lexicon = Lexicon.fit(corpus.parsed, *training.clones(), config.lexical_size, graph)
-        self.watched = self.split.snippets[self._sample(len(self.split.snippets), config.validation_snippets)]
+        self.watched = self._watched(config.validation_snippets or len(self.split.snippets))
         if len(np.unique(self._pairs_among(self.watched)[:, 2])) < 2:
             self.watched = self.split.snippets
 
@@ -75,8 +76,20 @@ class Validator:
             return self.best
         return self._measure(network, state.recent, self.split.snippets)
 
-    def _sample(self, total: int, most: int | None) -> np.ndarray:
-        return np.sort(np.random.default_rng(self.config.seed).permutation(total)[:most])
+    def _watched(self, most: int) -> np.ndarray:
+        snippets, pairs = self.split.snippets, self.split.pairs
+        if most < len(snippets) and self.prepared.corpus.groups[snippets[0]] < 0:
+            return np.unique(np.random.default_rng(self.config.seed).permutation(pairs)[: most // 2, :2])
+        return snippets[self._sample(snippets, most)]
+
+    def _sample(self, snippets: np.ndarray, most: int) -> np.ndarray:
+        """Up to `most` places in `snippets`, from no more problems than leaves each of them several solutions."""
+        rng, groups = np.random.default_rng(self.config.seed), self.prepared.corpus.groups[snippets]
+        places = rng.permutation(len(snippets))
+        if most < len(snippets):
+            problems = rng.permutation(np.unique(groups))[: max(most // SOLUTIONS_IN_A_SAMPLE, 2)]
+            places = places[np.isin(groups[places], problems)]
+        return np.sort(places[:most])
 
     def _pairs_among(self, snippets: np.ndarray) -> np.ndarray:
         """The validation pairs with both sides among `snippets`, as places in that array."""
@@ -90,7 +103,7 @@ class Validator:
         parsed, compare = corpus.parsed.take(snippets), Similarity(network.head, self.engine.device)
         pooled = encode(network, self.engine, self.prepared.features, snippets)
         has_tokens = (ragged.lengths(parsed["tokens"]) > 0)[:, None]
-        ranked = self._sample(len(snippets), MOST_FOR_RANKING)
+        ranked = self._sample(snippets, MOST_FOR_RANKING)
         groups = corpus.groups[snippets[ranked]]
         can_rank = not network.head and len(set(groups[groups >= 0])) < np.count_nonzero(groups >= 0)
 
@@ -115,7 +128,7 @@ class Validator:
         compare, pairs = Similarity(network.head, self.engine.device), self._pairs_among(self.split.snippets)
         similarities = compare.of_pairs(outcome.vectors, pairs)
         non_clones = similarities[pairs[:, 2] == 0]
-        chosen = self._sample(len(self.split.snippets), MOST_FOR_PAIR_HEAD if network.head else MOST_FOR_RANKING)
+        chosen = self._sample(self.split.snippets, MOST_FOR_PAIR_HEAD if network.head else MOST_FOR_RANKING)
         groups, vectors = self.prepared.corpus.groups[self.split.snippets[chosen]], outcome.vectors[chosen]
         if (different := np.triu(groups[:, None] != groups)).any():
             non_clones = compare.matrix(vectors, vectors)[different]

@@ -1,5 +1,6 @@
 import json
 import shutil
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +11,19 @@ from one_step import gradients
 from safetensors.numpy import load_file
 from transformers import AutoModel
 
+import evaluate
 import model as model_command
 import preprocess
 from clonegraph.errors import InputError
 from clonegraph.features import ragged, schema, vocabulary
 from clonegraph.features.prepared import prepare_data
 from clonegraph.features.subtokens import joined_texts
+from clonegraph.model.engine import Engine
 from clonegraph.scoring.runs import Run
 from clonegraph.scoring.scorer import Scorer
 from clonegraph.training import objective
-from clonegraph.training.optimizer import Muon
+from clonegraph.training.optimizer import Muon, Optimizer
+from clonegraph.training.ranks import Ranks
 from clonegraph.training.renaming import Renamer
 from clonegraph.training.sampling import TrainingSet
 from clonegraph.training.schedule import Schedule
@@ -176,6 +180,30 @@ def test_training_from_an_export_alone_gives_the_same_model(tiny_config, tiny_ru
     assert json.loads(capsys.readouterr().out)["packing"]["train"]["documents"] == 168
     run = train(tiny_config(dataset_name=str(tmp_path / "rows"), output_dir=str(tmp_path / "run")))
     np.testing.assert_allclose(embed(run), embed(tiny_run), atol=1e-3 if torch.cuda.is_available() else 0)
+    with pytest.raises(InputError, match="already split and packed, with --num_folds 0"):
+        prepare_data(tiny_config(dataset_name=str(tmp_path / "rows"), num_folds=5))
+
+
+def test_a_run_remembers_what_the_run_it_started_from_saw(tiny_config, tiny_run, tmp_path, capsys):
+    train(tiny_config(model_name_or_path=str(tiny_run), seed=7, max_steps=1, output_dir=str(tmp_path)))
+    parent, child = Run.load(tiny_run).seen_keys(), Run.load(tmp_path).seen_keys()
+    assert all(set(parent[name]) < set(child[name]) for name in ("train", "problems", "validation_problems"))
+    evaluate.main(["--run", str(tmp_path)])
+    assert "overlap what was trained or tuned on" in "".join(capsys.readouterr())
+
+
+def test_an_overflow_in_fp16_makes_both_optimizers_skip_the_step(tiny_config):
+    config = tiny_config(precision="fp32")
+    training, engine = TrainingSet(prepare_data(config), config), Engine.choose("fp32", 640)
+    module = objective.Objective(first_network(config, training.prepared.tokenizer), training, engine, Ranks())
+    optimizer, before = Optimizer(module), deepcopy(module.state_dict())
+    optimizer.scaler = torch.GradScaler(engine.device.type)
+    overflow = module.network.encoder.layers[0].qkv.weight.register_hook(lambda gradient: gradient * torch.nan)
+    optimizer.step(module(next(iter(training)), np.random.default_rng(0), False)[0], 1.0)
+    torch.testing.assert_close(module.state_dict(), before, atol=0, rtol=0)
+    overflow.remove()
+    optimizer.step(module(next(iter(training)), np.random.default_rng(0), False)[0], 1.0)
+    assert not any(torch.equal(value, before[name]) for name, value in module.state_dict().items())
 
 
 def test_word_vectors_extend_the_vocabulary_and_start_its_embeddings(tiny_config, tmp_path):
