@@ -150,4 +150,6 @@ def test_overlap_finds_a_trained_problem_in_another_language_of_the_same_data(lo
     python = samples.snippets(language="python")
     rows = python + [row | {"language": "ruby", "code": f"puts {n}\n"} for n, row in enumerate(python)]
     run = load(rows, language="python")
-    assert overlapping(load, run, rows, language="ruby") == ids(run, run.splits["train"].snippets)
+    assert overlapping(load, run, rows, language="ruby") == ids(
+        run, np.union1d(run.splits["train"].snippets, run.splits["validation"].snippets)
+    )
