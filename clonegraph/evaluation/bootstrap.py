@@ -59,6 +59,7 @@ class Bootstrap:
         sizes, drawn = exact.counts.sum(axis=-1), counts.sum(axis=-1)
         counts *= (sizes / np.maximum(drawn, 1))[..., None]
         usable = ((drawn > 0) == (sizes > 0)).all(axis=1)  # a resample that lost a whole class says nothing
+        usable &= len(self.times_drawn) > 2  # of two problems, every other resample is the data itself
         coarse = measure(Tally(counts, int(np.count_nonzero(edges >= cut))))
         estimates = {}
         for name, value in measure(exact).items():

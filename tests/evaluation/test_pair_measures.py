@@ -133,3 +133,9 @@ def test_tfidf_equals_scikit_learn_fitted_on_train_alone(seed, monkeypatch):
     expected = plain.transform(map(" ".join, test))
     ours = tfidf.tfidf_vectors(pa.chunked_array([train]), pa.chunked_array([test]))
     np.testing.assert_allclose((ours @ ours.T).toarray(), (expected @ expected.T).toarray(), atol=1e-6)
+
+
+def test_two_problems_give_no_interval_rather_than_one_of_no_width():
+    pairs, scores = np.array([[0, 1, 1], [2, 3, 1], [0, 2, 0], [1, 3, 0]]), np.array([0.9, 0.4, 0.6, 0.1])
+    estimates = Bootstrap(np.array([0, 0, 1, 1]), 0).measures(tally(scores, pairs[:, 2], 0.5), pairs, scores, 0.5)
+    assert (estimates["f1"].value, estimates["f1"].interval()) == (0.5, None)
