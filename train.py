@@ -55,7 +55,8 @@ def train(config: Config) -> Path:
         state = fit(objective, examples, validator, folder)
         if validator:
             outcome = validator.return_to_best(network, state)
-            facts = {"steps": state.step, "best_step": state.best_step, "minutes": round(state.seconds / 60, 2)}
+            minutes = round((state.seconds + validator.lexicon_seconds) / 60, 2)
+            facts = {"steps": state.step, "best_step": state.best_step, "minutes": minutes}
             how = {"device": engine.name, "ranks": ranks.count, "validation": outcome.figures}
             run_folder.finish(
                 folder, network, outcome.space, validator.calibrate(network, outcome), prepared, inherited, facts | how
@@ -74,7 +75,8 @@ def fit(objective: "Objective", examples: "TrainingSet", validator: "Validator |
     from clonegraph.training.state import State, seed_step
 
     network, config, engine, ranks = objective.network, objective.config, objective.engine, objective.ranks
-    optimizer, schedule = Optimizer(objective), Schedule.of(config, examples.steps_per_epoch)
+    (spent,) = ranks.largest([validator.lexicon_seconds if validator else 0.0])
+    optimizer, schedule = Optimizer(objective), Schedule.of(config, examples.steps_per_epoch, spent)
     network.encoder.compile_training = setup.should_compile(config, engine, schedule)
     state = State.restore(folder, objective, optimizer)
     loss_of, batches = ranks.wrap(objective), islice(examples, state.step, None)

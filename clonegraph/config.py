@@ -98,8 +98,8 @@ class Config:
     """Also compare each snippet with a learned vector for every training problem."""
     rename_probability: float = 0.5
     """The chance that a training snippet has half of its variables renamed when it is drawn."""
-    lexical_size: int = 2048
-    """Dimensions of the vector that hold weighted token n-grams, beside the encoder's; 0 leaves them out."""
+    lexical_size: int = 256
+    """Dimensions of the vector that are learned from runs of tokens, beside the encoder's; 0 leaves them out."""
     learning_rate: float = 5e-5
     """The peak rate of AdamW, reached after the warm-up and falling linearly to zero."""
     matrix_learning_rate: float = 1e-4

@@ -26,6 +26,18 @@ PRESETS: dict[str, dict[str, Any]] = {
         "rename_probability": 0.25,
         "freeze_word_embeddings": True,
     },
+    "cpu_hour": {
+        **_ON_A_CPU,
+        "model_name_or_path": "sentence-transformers/all-MiniLM-L12-v2",
+        "max_minutes": 60.0,
+        "num_validations": 3,
+        "data_flow_length": 0,
+        "batch_size": 128,
+        "lexical_size": 512,
+        "learning_rate": 2e-4,
+        "matrix_learning_rate": 5e-4,
+        "freeze_word_embeddings": True,
+    },
     "scratch": {
         **_ON_A_CPU,
         "model_name_or_path": SCRATCH,

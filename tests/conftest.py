@@ -11,7 +11,7 @@ def real_data():
     return Path(os.environ["CLONEGRAPH_DATA"])
 
 
-TINY = {"hidden_size": 64, "num_layers": 1, "max_steps": 12, "num_validations": 2, "lexical_size": 256}
+TINY = {"hidden_size": 64, "num_layers": 1, "max_steps": 12, "num_validations": 2, "lexical_size": 32}
 
 
 @pytest.fixture(scope="session")

@@ -39,6 +39,12 @@ def nest(values: np.ndarray | pa.Array, counts: np.ndarray) -> pa.ListArray:
     return pa.ListArray.from_arrays(pa.array(offsets(counts), pa.int32()), pa.array(values))
 
 
+def keep(values: np.ndarray, counts: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values that are kept, and how many are left in each list."""
+    places = np.flatnonzero(kept)
+    return values[places], np.diff(np.searchsorted(places, offsets(counts)))
+
+
 def renumber(column: Column, base: np.ndarray) -> np.ndarray:
     """Lists of indices, flattened, each list counted from its own base."""
     return flat(column) + np.repeat(base, lengths(column))

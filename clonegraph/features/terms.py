@@ -1,4 +1,4 @@
-"""A snippet as a set of hashed terms: runs of source tokens, and the two ends of each data-flow edge."""
+"""A snippet as a set of hashed terms, which are short runs of its source tokens."""
 
 from collections.abc import Iterator
 
@@ -9,40 +9,37 @@ import xxhash
 
 from clonegraph.features import ragged
 
-TERM_BITS = 20
+TERM_BITS = 22
 TERMS = 1 << TERM_BITS
-_FILLER = pa.array(list("(),:.=;{}"))
+BLOCK = 1 << 9  # snippets whose terms are held at once; a snippet's number and a term then fit an int32
+_FILLER = frozenset("(),:.=;{}")
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def find_terms(parsed: pa.Table, graph: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct (snippet, term) pairs, sorted. Stored runs depend on these hashes: they are part of the format."""
-    keys = [owner << TERM_BITS | (hashes >> (64 - TERM_BITS)).astype(np.int64) for owner, hashes in _all(parsed, graph)]
-    ordered = np.sort(np.concatenate(keys))
-    distinct = ordered[np.diff(ordered, prepend=-1) > 0]
-    return distinct >> TERM_BITS, distinct & (TERMS - 1)
+def find_terms(parsed: pa.Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Block by block: each snippet's distinct terms in order, end to end, and how many each snippet has.
+
+    Stored runs depend on these hashes: they are part of the format.
+    """
+    for start in range(0, len(parsed), BLOCK):
+        block = parsed.slice(start, BLOCK)
+        keys = [owner << TERM_BITS | (hashes >> (64 - TERM_BITS)).astype(np.int32) for owner, hashes in _all(block)]
+        ordered = np.sort(np.concatenate(keys))
+        distinct = ordered[np.diff(ordered, prepend=np.int32(-1)) != 0]
+        yield distinct & (TERMS - 1), np.bincount(distinct >> TERM_BITS, minlength=len(block))
 
 
-def _all(parsed: pa.Table, graph: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _all(parsed: pa.Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     encoded = pc.list_flatten(parsed["tokens"]).combine_chunks().dictionary_encode()
     words, entry = [word.replace("'", '"') for word in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
     exact, folded = (_hashes(spellings)[entry] for spellings in (words, [word.lower() for word in words]))
-    counts, is_name = ragged.lengths(parsed["tokens"]), ragged.flat(parsed["variables"]) > 0
-    owner = ragged.owners(counts)
-    nameless = np.where(is_name, np.uint64(0), exact)
-    telling = ~is_name & ~pc.is_in(encoded.dictionary, _FILLER).to_numpy(zero_copy_only=False)[entry]
+    owner = ragged.owners(ragged.lengths(parsed["tokens"])).astype(np.int32)
+    is_name = ragged.flat(parsed["variables"]) > 0
+    telling = ~is_name & np.array([word not in _FILLER for word in words], bool)[entry]
 
-    yield from _runs(owner, nameless, kind=1, sizes=(1, 2, 3))
+    yield from _runs(owner, np.where(is_name, np.uint64(0), exact), kind=1, sizes=(1, 2, 3))
     yield from _runs(owner, folded, kind=2, sizes=(1, 2))
     yield from _runs(owner[telling], exact[telling], kind=3, sizes=(2,))
-    if graph:
-        bounds = ragged.offsets(counts)
-        ends = [ragged.renumber(parsed[name], bounds[:-1]) for name in ("edge_to", "edge_from")]
-        snippet, hashes = owner[ends[0]], np.full(len(ends[0]), 4, np.uint64)
-        for end in ends:
-            for neighbour in (end - 1, end, end + 1):
-                hashes = _mix(hashes, nameless[neighbour.clip(bounds[snippet], bounds[snippet + 1] - 1)])
-        yield snippet, hashes
 
 
 def _runs(

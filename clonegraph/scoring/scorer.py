@@ -1,11 +1,13 @@
 """A finished run, loaded: code to vectors, and vectors to similarities."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+from torch import Tensor
 
 from clonegraph.features import ragged
 from clonegraph.features.documents import Layout, build_features
@@ -30,7 +32,7 @@ class Scorer:
         self.run, self.layout, self.tokenizer = run, Layout.of(config), CodeTokenizer.load(run.folder)
         self.engine = Engine.choose("fp32" if config.precision == "fp32" else "auto", self.layout.slots)
         self.network = load_network(run.folder, config).for_scoring(self.engine)
-        self.space = None if self.network.head else Space.load(run.folder, graph=config.data_flow_length > 0)
+        self.space = None if self.network.head else Space.load(run.folder, config.lexical_size > 0)
         self.size = self.space.size if self.space else self.network.encoder.shape.hidden_size
         compare = Similarity(self.network.head, self.engine.device)
         self.similarity, self.similarity_of_pairs, self.similarity_matrix = (
@@ -50,12 +52,17 @@ class Scorer:
         """[snippets, size]. A snippet with no tokens gets a zero vector."""
         vectors = np.empty((len(parsed), self.size), np.float32)
         for start in range(0, len(parsed), BLOCK):
-            block = parsed.slice(start, BLOCK)
-            features = build_features(block, self.tokenizer, self.layout)
-            pooled = encode(self.network, self.engine, features, np.arange(len(block)))
-            vectors[start : start + BLOCK] = (self.space(pooled, block) if self.space else pooled).numpy()
+            vectors[start : start + BLOCK] = self._embed_block(parsed.slice(start, BLOCK)).numpy()
         vectors[ragged.lengths(parsed["tokens"]) == 0] = 0
         return vectors
+
+    def _embed_block(self, parsed: pa.Table) -> Tensor:
+        features, snippets = build_features(parsed, self.tokenizer, self.layout), np.arange(len(parsed))
+        if not self.space:
+            return encode(self.network, self.engine, features, snippets)
+        with ThreadPoolExecutor(1) as aside:  # the CPU does the lexical part while a GPU encodes
+            lexical = aside.submit(self.space.lexical, parsed)
+            return self.space.join(encode(self.network, self.engine, features, snippets), lexical.result())
 
     def embed_corpus(self, corpus: "Corpus", snippets: np.ndarray) -> np.ndarray:
         return self.embed(with_structure(corpus.snippets.take(snippets), corpus.parsed.take(snippets), self.run.config))

@@ -21,7 +21,6 @@ from clonegraph.model.network import GraphCodeBERTForCloneDetection
 from clonegraph.training import losses
 from clonegraph.training.masking import TokenHead, mask_tokens
 from clonegraph.training.ranks import Ranks
-from clonegraph.training.renaming import Renamer
 from clonegraph.training.sampling import Examples, TrainingSet
 
 CPU_ACTIVATION_BYTES = 6e9
@@ -45,7 +44,7 @@ class Objective(nn.Module):
         self.proxies = nn.Parameter(proxies) if config.class_proxies and training.by_problem else None
         weights = prepared.corpus.class_weights
         self.class_weights = torch.tensor(weights, device=engine.device) if weights else None
-        self.rename = Renamer(prepared.parsed, training.snippets)
+        self.rename = training.rename
         self.max_tokens = config.max_tokens_per_pass or _tokens_that_fit(network, engine)
         self.to(engine.device)
 
@@ -63,14 +62,14 @@ class Objective(nn.Module):
         vectors = self._run(lambda rows: self.network(collate(rows).to(device)), passes)
         vectors = vectors[send(places[np.concatenate(order)].argsort(), device)]
         vectors = self.ranks.gather(vectors, len(examples.snippets))
-        if examples.labels is None:
-            classes = send(examples.classes, device)
-            loss = losses.supervised_contrastive(vectors, classes, temperature)
-            if self.proxies is not None:
-                loss = loss + losses.proxy_softmax(vectors, classes, self.proxies, temperature)
+        if self.network.head:
+            assert examples.labels is not None
+            logits = self.network.head(*vectors.chunk(2))
+            loss = F.cross_entropy(logits, send(examples.labels, device), self.class_weights)
         else:
-            compare = self.network.head or partial(losses.pair_cosine_logits, temperature=temperature)
-            loss = F.cross_entropy(compare(*vectors.chunk(2)), send(examples.labels, device), self.class_weights)
+            loss = losses.by_cosine(vectors, examples, temperature, self.class_weights)
+        if self.proxies is not None:
+            loss = loss + losses.proxy_softmax(vectors, send(examples.classes, device), self.proxies, temperature)
         return loss, vectors.detach()
 
     def _documents(self, snippets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, pa.Table]:

@@ -9,6 +9,7 @@ import numpy as np
 from clonegraph.config import Config
 from clonegraph.errors import InputError
 from clonegraph.features.prepared import Prepared
+from clonegraph.training.renaming import Renamer
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ class TrainingSet:
             )
 
     @cached_property
+    def rename(self) -> Renamer:
+        return Renamer(self.prepared.parsed, self.snippets)
+
+    @cached_property
     def batch_size(self) -> int:
         """As dealt, which is less than was asked for when problems, solutions or pairs are few."""
         first = next(iter(self))
@@ -51,13 +56,6 @@ class TrainingSet:
     @property
     def steps_per_epoch(self) -> float:
         return max(len(self.snippets if self.by_problem else self.pairs) / self.batch_size, 1)
-
-    def clones(self) -> tuple[np.ndarray, np.ndarray]:
-        """Snippets, and classes that are equal for those known to be clones."""
-        if self.by_problem:
-            return self.snippets, self.groups[self.snippets]
-        clones = self.pairs[self.pairs[:, 2] == 1, :2]
-        return clones.ravel(), np.arange(clones.size) // 2
 
     def __iter__(self) -> Iterator[Examples]:
         rng = np.random.default_rng(self.config.seed)

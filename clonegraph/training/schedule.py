@@ -14,9 +14,11 @@ class Schedule:
     pretraining: float
 
     @classmethod
-    def of(cls, config: Config, steps_per_epoch: float) -> "Schedule":
+    def of(cls, config: Config, steps_per_epoch: float, spent: float = 0.0) -> "Schedule":
+        """`spent` seconds went to the lexical model. They never take more than half of a time budget."""
         steps = config.max_steps or (math.inf if config.max_minutes else math.ceil(config.num_epochs * steps_per_epoch))
-        return cls(steps, 60 * (config.max_minutes or math.inf), config.warmup_fraction, config.pretrain_fraction)
+        seconds = 60 * (config.max_minutes or math.inf)
+        return cls(steps, max(seconds - spent, seconds / 2), config.warmup_fraction, config.pretrain_fraction)
 
     def progress(self, step: float, seconds: float) -> float:
         """From 0 to 1."""
@@ -25,5 +27,8 @@ class Schedule:
     def rate(self, progress: float) -> float:
         """A share of the peak. Pre-training and training each rise and then fall in a line."""
         start, end = (0, self.pretraining) if progress < self.pretraining else (self.pretraining, 1)
-        within = (progress - start) / (end - start)
-        return within / self.warmup if within < self.warmup else (1 - within) / (1 - self.warmup)
+        return rise_and_fall((progress - start) / (end - start), self.warmup)
+
+
+def rise_and_fall(progress: float, warmup: float) -> float:
+    return progress / warmup if progress < warmup else (1 - progress) / (1 - warmup)

@@ -1,10 +1,10 @@
 """Everything that is decided on validation: the checkpoint, the lexical share, the thresholds and the calibration."""
 
 import math
+import time
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from clonegraph.features import ragged
@@ -14,7 +14,8 @@ from clonegraph.scoring.calibration import Calibration
 from clonegraph.scoring.encoding import encode
 from clonegraph.scoring.metrics import average_precisions_at_r, best_threshold
 from clonegraph.scoring.similarity import Similarity
-from clonegraph.scoring.space import ENCODER_SHRINKAGE, Crowding, Lexicon, Space, Whitening
+from clonegraph.scoring.space import Space, Whitening
+from clonegraph.training.lexicon import train_lexicon
 from clonegraph.training.sampling import TrainingSet
 from clonegraph.training.state import State
 
@@ -48,11 +49,10 @@ class Validator:
         self.prepared, self.config, self.engine = prepared, config, engine
         corpus = prepared.corpus
         self.split = corpus.splits["validation"]
-        self.lexicon: Lexicon | None = None
         self.best: Outcome | None = None
-        if config.objective == "contrastive" and config.lexical_size:
-            graph = config.data_flow_length > 0
-            self.lexicon = Lexicon.fit(corpus.parsed, *training.clones(), config.lexical_size, graph)
+        started = time.monotonic()
+        self.lexicon = train_lexicon(training) if config.objective == "contrastive" and config.lexical_size else None
+        self.lexicon_seconds = time.monotonic() - started
         self.watched = self._watched(config.validation_snippets or len(self.split.snippets))
         if len(np.unique(self._pairs_among(self.watched)[:, 2])) < 2:
             self.watched = self.split.snippets
@@ -115,12 +115,12 @@ class Validator:
 
         if network.head:
             return outcome(pooled, None)
-        whitening, crowding = _fit_encoder_space(recent, pooled.shape[1])
-        encoded, lexical = whitening(pooled), self.lexicon(parsed) if self.lexicon else None
-        spaces = [
-            Space(whitening, crowding, self.lexicon, share) for share in (LEXICAL_SHARES if self.lexicon else (0,))
-        ]
-        outcomes = (outcome(space.join(encoded, lexical), space) for space in spaces)
+        whitening = Whitening.none(pooled.shape[1])
+        if recent:
+            whitening = Whitening.fit(recent["vectors"].cpu(), recent["classes"].cpu())
+        spaces = [Space(whitening, self.lexicon, share) for share in (LEXICAL_SHARES if self.lexicon else (0,))]
+        lexical = spaces[0].lexical(parsed)
+        outcomes = (outcome(space.join(pooled, lexical), space) for space in spaces)
         return max(outcomes, key=lambda each: each.score)
 
     def calibrate(self, network: GraphCodeBERTForCloneDetection, outcome: Outcome) -> Calibration:
@@ -133,11 +133,3 @@ class Validator:
         if (different := np.triu(groups[:, None] != groups)).any():
             non_clones = compare.matrix(vectors, vectors)[different]
         return Calibration.fit(similarities, pairs[:, 2], non_clones, self.config.search_false_positive_rate)
-
-
-def _fit_encoder_space(recent: dict[str, Tensor], size: int) -> tuple[Whitening, Crowding]:
-    if not recent or not (known := recent["classes"].cpu() >= 0).any():
-        return Whitening(torch.zeros(size), torch.eye(size)), Crowding(torch.zeros(size, size))
-    vectors = recent["vectors"].cpu()
-    whitening = Whitening.fit(vectors[known], recent["classes"].cpu()[known], ENCODER_SHRINKAGE)
-    return whitening, Crowding.fit(whitening(vectors))

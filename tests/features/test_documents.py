@@ -186,6 +186,6 @@ def test_a_missing_required_column_is_named(tmp_path, missing):
 @quick
 @given(programs)
 def test_a_snippets_terms_do_not_depend_on_its_neighbours(codes):
-    snippet, term = find_terms(parse(codes), graph=True)
-    for index, code in enumerate(codes):
-        assert term[snippet == index].tolist() == find_terms(parse([code]), graph=True)[1].tolist()
+    ((terms, counts),) = find_terms(parse(codes))
+    for code, own in zip(codes, np.split(terms, counts.cumsum()[:-1]), strict=True):
+        assert own.tolist() == next(find_terms(parse([code])))[0].tolist()

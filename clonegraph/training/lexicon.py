@@ -1,0 +1,64 @@
+"""Train the lexical model. It is linear, so it takes seconds, and its errors are not the encoder's."""
+
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+import torch
+
+from clonegraph.features import ragged
+from clonegraph.features.terms import TERMS, find_terms
+from clonegraph.model.terms import TermTable
+from clonegraph.scoring.space import Crowding, Lexicon, Whitening
+from clonegraph.training import losses
+from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.schedule import rise_and_fall
+
+# More terms or more steps fit the training problems better, and new ones worse.
+MOST_TERMS, MOST_STEPS, FEWEST_STEPS, EPOCHS = 1 << 15, 400, 40, 8
+BATCH_SIZE, TEMPERATURE, DROPOUT = 512, 0.1, 0.25
+INITIAL_DEVIATION, LEARNING_RATE, WARMUP = 0.01, 2e-3, 0.05
+EPSILON = 1e-4  # large, so that Adam moves rare terms less than common ones
+WHITENING_STEPS = 40
+
+
+def train_lexicon(training: TrainingSet) -> Lexicon:
+    config = training.config
+    dealer = TrainingSet(training.prepared, replace(config, batch_size=BATCH_SIZE))
+    steps = int(np.clip(EPOCHS * dealer.steps_per_epoch, FEWEST_STEPS, MOST_STEPS))
+    batches = list(islice(dealer, steps))
+    snippets = np.unique(np.concatenate([batch.snippets for batch in batches]))
+    parsed, rng = training.prepared.parsed.take(snippets), np.random.default_rng(config.seed)
+    blocks = list(find_terms(parsed))
+    table = _first_table(np.concatenate([terms for terms, _ in blocks]), config.lexical_size, config.seed)
+    both = chain(blocks, find_terms(training.rename(parsed, rng)))  # each snippet as it is, then each with new names
+    rows, counts = map(np.concatenate, zip(*(table.look_up(*block) for block in both), strict=True))
+    begins = ragged.offsets(counts)
+
+    def embed(chosen: np.ndarray, dropout: float) -> torch.Tensor:
+        is_renamed = rng.random(len(chosen)) < config.rename_probability
+        places = np.searchsorted(snippets, chosen) + len(snippets) * is_renamed
+        found = rows[ragged.ranges(begins[places], counts[places])]
+        return table.add_up(*ragged.keep(found, counts[places], rng.random(len(found), np.float32) >= dropout))
+
+    optimizer = torch.optim.Adam([table.vectors.requires_grad_()], eps=EPSILON, fused=True)
+    for step, batch in enumerate(batches):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * rise_and_fall((step + 0.5) / steps, WARMUP)
+        losses.by_cosine(embed(batch.snippets, DROPOUT), batch, TEMPERATURE).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    table.vectors.requires_grad_(False).copy_(table.vectors.half())  # as it is stored
+
+    vectors = torch.cat([embed(batch.snippets, 0.0) for batch in batches[:WHITENING_STEPS]])
+    classes = np.concatenate([batch.classes for batch in batches[:WHITENING_STEPS]])
+    whitening = Whitening.fit(vectors, torch.from_numpy(classes))
+    return Lexicon(table, whitening, Crowding.fit(whitening(vectors)))
+
+
+def _first_table(terms: np.ndarray, size: int, seed: int) -> TermTable:
+    """Random vectors for the terms that the most snippets have."""
+    holders = np.bincount(terms, minlength=TERMS)
+    seen = np.flatnonzero(holders)
+    common = seen[np.argsort(-holders[seen], kind="stable")[:MOST_TERMS]].astype(np.int32)
+    vectors = torch.randn(len(common), size, generator=torch.Generator().manual_seed(seed))
+    return TermTable(common, vectors * INITIAL_DEVIATION)
