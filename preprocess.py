@@ -35,14 +35,15 @@ def main(argv: Arguments) -> None:
         raise InputError("--export_structure needs --export")
 
     from clonegraph import storage
-    from clonegraph.features.prepared import write_export
+    from clonegraph.features.export_folder import write_export
 
     if export:
         storage.require_new_folder(export)
     prepared = prepare_data(config)
     report = prepared.report
     if export:
-        report = report | {"packing": write_export(prepared, config, export, bool(flags.get("export_structure")))}
+        structure = bool(flags.get("export_structure"))
+        report = report | {"packing": write_export(export, prepared.corpus, prepared.tokenizer, config, structure)}
         say(f"Packed rows are in {export}")
 
     path = Path(config.cache_dir).expanduser() / "reports" / f"{storage.digest(report)}.json"

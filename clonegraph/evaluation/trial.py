@@ -21,7 +21,7 @@ from clonegraph.data.sampling import sample_pairs
 from clonegraph.data.sources import content_key, find_source
 from clonegraph.data.splits import missing_class
 from clonegraph.errors import InputError
-from clonegraph.features.prepared import is_export
+from clonegraph.features.export_folder import is_export
 from clonegraph.scoring.runs import Run
 from clonegraph.storage import digest
 

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -67,14 +68,31 @@ class Features:
         """The one document of each snippet that is left when it is cut on that side."""
         return self.bounds[snippets] if side == "right" else self.bounds[snippets + 1] - 1
 
+    def statistics(self) -> dict[str, Any]:
+        roles, counts = ragged.flat(self.documents[schema.ROLES]), np.diff(self.bounds)
+        documents = len(self.slots)
+        return {
+            "snippets": len(counts),
+            "windows": documents,
+            "snippets_longer_than_a_window": int(self.too_long.sum()),
+            "mean_slots": round(float(self.slots.mean()), 1),
+            "median_slots": float(np.median(self.slots)),
+            "mean_sub_tokens": round(np.count_nonzero(roles == schema.Role.CODE) / documents, 1),
+            "mean_nodes": round(np.count_nonzero(roles == schema.Role.NODE) / documents, 1),
+            "mean_edges": round(float(ragged.lengths(self.documents[schema.EDGE_TO]).mean()), 1),
+        }
 
-def build_features(parsed: pa.Table, tokenizer: CodeTokenizer, layout: Layout, workers: int | None = None) -> Features:
+
+def build_features(
+    parsed: pa.Table, tokenizer: CodeTokenizer, layout: Layout, workers: int | None = None, *, offsets: bool = False
+) -> Features:
+    """With `offsets`, each slot also gets its place in the source, which no model reads."""
     block_of = np.cumsum(ragged.lengths(parsed["tokens"])) // BLOCK_TOKENS
     cuts = [0, *(np.flatnonzero(np.diff(block_of)) + 1).tolist(), len(parsed)]
 
     def block(start: int, end: int) -> pa.Table:
         snippets = parsed.slice(start, end - start)
-        return _documents(snippets, tokenizer, layout, first_snippet=start)
+        return _documents(snippets, tokenizer, layout, offsets, first_snippet=start)
 
     with ThreadPoolExecutor(workers or pa.cpu_count()) as pool:
         return Features(pa.concat_tables(pool.map(block, cuts[:-1], cuts[1:])).combine_chunks())
@@ -123,8 +141,10 @@ class _Spans:
         return window[inside], heads[inside], tails[inside]
 
 
-def _documents(parsed: pa.Table, tokenizer: CodeTokenizer, layout: Layout, first_snippet: int) -> pa.Table:
-    pieces = tokenizer.split(parsed)
+def _documents(
+    parsed: pa.Table, tokenizer: CodeTokenizer, layout: Layout, offsets: bool, first_snippet: int
+) -> pa.Table:
+    pieces = tokenizer.split(parsed, offsets)
     token_base = ragged.offsets(ragged.lengths(parsed["tokens"]))[:-1]
     snippet, number, low, high = _windows(pieces.bounds, layout)
     code_slots = high - low + 2
@@ -162,11 +182,9 @@ def _documents(parsed: pa.Table, tokenizer: CodeTokenizer, layout: Layout, first
         schema.NODE_STARTS: column(schema.NODE_STARTS, None, nodes.starts),
         schema.NODE_ENDS: column(schema.NODE_ENDS, None, nodes.ends),
     }
-    for name, of_piece, of_token in (
-        (schema.SOURCE_STARTS, pieces.source_starts, "starts"),
-        (schema.SOURCE_ENDS, pieces.source_ends, "ends"),
-    ):
-        columns[name] = column(name, of_piece[piece], ragged.flat(parsed[of_token])[node_tokens])
+    if pieces.offsets:
+        for name, of_piece, of_token in zip(schema.OFFSETS, pieces.offsets, ("starts", "ends"), strict=True):
+            columns[name] = column(name, of_piece[piece], ragged.flat(parsed[of_token])[node_tokens])
     window, *ends = nodes.edges(edge_to, edge_from)
     edge_counts = np.bincount(window, minlength=len(sizes))
     for name, node in zip(schema.EDGES, ends, strict=True):

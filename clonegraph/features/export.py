@@ -1,4 +1,4 @@
-"""Packed rows as a Parquet file, and the export folder that training can start from."""
+"""Packed rows as a Parquet file."""
 
 from pathlib import Path
 

@@ -11,14 +11,19 @@ from clonegraph.source.corpus import analyse_all
 
 
 def parse_for_model(codes: Sequence[str], languages: Sequence[str], config: Config) -> pa.Table:
-    parsed = analyse_all(
-        codes, languages, workers=config.preprocessing_num_workers, structure=config.structure_embeddings
-    )
-    return parsed.drop_columns(list(set(parsed.column_names) & set(STRUCTURE_COLUMNS) - set(EMBEDDED_STRUCTURE)))
+    workers = config.preprocessing_num_workers
+    return _without_unread(analyse_all(codes, languages, workers=workers, structure=config.structure_embeddings))
 
 
 def with_structure(snippets: pa.Table, parsed: pa.Table, config: Config) -> pa.Table:
     """`parsed` itself, unless the model embeds structure, for which the snippets are parsed again."""
-    if not config.structure_embeddings:
-        return parsed
-    return parse_for_model(snippets["code"].to_pylist(), snippets["language"].to_pylist(), config)
+    return _without_unread(parse_with_structure(snippets, config)) if config.structure_embeddings else parsed
+
+
+def parse_with_structure(snippets: pa.Table, config: Config) -> pa.Table:
+    codes, languages = (snippets[name].to_pylist() for name in ("code", "language"))
+    return analyse_all(codes, languages, workers=config.preprocessing_num_workers, structure=True)
+
+
+def _without_unread(parsed: pa.Table) -> pa.Table:
+    return parsed.drop_columns(list(set(parsed.column_names) & set(STRUCTURE_COLUMNS) - set(EMBEDDED_STRUCTURE)))

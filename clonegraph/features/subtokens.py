@@ -1,6 +1,5 @@
 """Source tokens to sub-tokens, with the link between the two kept."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,13 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from clonegraph import storage
 from clonegraph.errors import InputError
 from clonegraph.features import ragged
 
 FORMAT_VERSION = 1
+WORDS_AT_ONCE = 256
 TOKENIZER_FILE, LAYOUT_FILE = "tokenizer.json", "tokenizer_layout.json"
 
 
@@ -24,12 +24,11 @@ class SubTokens:
     """The sub-tokens of many snippets, end to end."""
 
     ids: np.ndarray  # [sub-tokens]
-    source_starts: np.ndarray  # [sub-tokens], bytes
-    source_ends: np.ndarray
     owner: np.ndarray  # [sub-tokens], the source token in which each begins
     first: np.ndarray  # [source tokens], each one's range of sub-tokens
     end: np.ndarray
     bounds: np.ndarray  # [snippets + 1]
+    offsets: tuple[np.ndarray, np.ndarray] | None  # [sub-tokens] each: where they start and end in the source, in bytes
 
 
 class CodeTokenizer:
@@ -89,59 +88,74 @@ class CodeTokenizer:
             raise InputError(f"{folder} holds no tokenizer.json, vocab.json or vocab.txt")
         return cls(backend, **layout)
 
-    def split(self, parsed: pa.Table) -> SubTokens:
+    def split(self, parsed: pa.Table, offsets: bool = False) -> SubTokens:
         tokens = pc.list_flatten(parsed["tokens"]).combine_chunks()
         counts = ragged.lengths(parsed["tokens"])
-        sizes = pc.utf8_length(tokens).to_numpy()
+        spans: np.ndarray | None
         if self.joined:
-            ids, owner, last_owner, start, stop = self._split_joined(parsed, counts, sizes)
+            ids, owner, last_owner, spans = self._split_joined(parsed, counts, pc.utf8_length(tokens).to_numpy())
             every = np.arange(len(tokens))
             first, end = np.searchsorted(last_owner, every), np.searchsorted(owner, every, side="right")
             per_token = np.bincount(owner, minlength=len(tokens))
         else:
-            ids, per_token, start, stop = self._split_each(tokens, counts)
+            ids, per_token, spans = self._split_each(tokens, counts, offsets)
             owner = last_owner = ragged.owners(per_token)
             end = np.cumsum(per_token)
             first = end - per_token
-        starts, ends = ragged.flat(parsed["starts"]), ragged.flat(parsed["ends"])
-        source_starts, source_ends = starts[owner] + start, starts[last_owner] + stop
-        # Where characters are not bytes, a sub-token is given its whole source token's span.
-        wide = np.flatnonzero(ends - starts != sizes)
-        pieces = ragged.ranges(first[wide], end[wide] - first[wide])
-        source_starts[pieces], source_ends[pieces] = starts[owner[pieces]], ends[last_owner[pieces]]
-        bounds = ragged.offsets(per_token)[ragged.offsets(counts)]
-        return SubTokens(ids, source_starts, source_ends, owner, first, end, bounds)
+        in_source = None
+        if offsets and spans is not None:
+            starts, ends = ragged.flat(parsed["starts"]), ragged.flat(parsed["ends"])
+            in_source = starts[owner] + spans[:, 0], starts[last_owner] + spans[:, 1]
+            # Where characters are not bytes, a sub-token is given its whole source token's span.
+            wide = np.flatnonzero(ends - starts != pc.utf8_length(tokens).to_numpy())
+            pieces = ragged.ranges(first[wide], end[wide] - first[wide])
+            in_source[0][pieces], in_source[1][pieces] = starts[owner[pieces]], ends[last_owner[pieces]]
+        return SubTokens(ids, owner, first, end, ragged.offsets(per_token)[ragged.offsets(counts)], in_source)
 
-    def _split_each(self, tokens: pa.Array, counts: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _split_each(
+        self, tokens: pa.Array, counts: np.ndarray, with_spans: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Tokenise each distinct source token once: after a separator, or bare where it opens a snippet."""
         encoded = tokens.dictionary_encode()
         words, entry = encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
         openers = ragged.offsets(counts)[:-1][counts > 0]
         bare, bare_entry = np.unique(entry[openers], return_inverse=True)
         entry[openers] = len(words) + bare_entry
-        ids, sizes, spans = self._encode([self.separator + word for word in words] + [words[i] for i in bare])
-        spans = np.maximum(spans - (ragged.owners(sizes) < len(words))[:, None], 0).astype(np.int32)
+        encodings, word = self._encode_words([self.separator + each for each in words] + [words[i] for i in bare])
+        sizes = np.bincount(word, minlength=len(words) + len(bare))
         per_token = sizes[entry]
         pieces = ragged.ranges(ragged.offsets(sizes)[entry], per_token)
-        return ids[pieces], per_token, spans[:, 0][pieces], spans[:, 1][pieces]
+        spans = np.maximum(_spans(encodings) - (word < len(words))[:, None], 0)[pieces] if with_spans else None
+        return _ids(encodings)[pieces], per_token, spans
+
+    def _encode_words(self, words: list[str]) -> tuple[list[Encoding], np.ndarray]:
+        """Each word by itself, but many to an `Encoding`, which is costly to make; and each sub-token's word."""
+        starts = np.arange(0, len(words), WORDS_AT_ONCE)
+        groups = [words[start : start + WORDS_AT_ONCE] for start in starts]
+        encodings = self.backend.encode_batch(groups, is_pretokenized=True, add_special_tokens=False)
+        word = np.fromiter(chain.from_iterable(each.word_ids for each in encodings), np.int64)
+        return encodings, word + np.repeat(starts, list(map(len, encodings)))
 
     def _split_joined(self, parsed: pa.Table, counts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, ...]:
-        ids, per_snippet, spans = self._encode(joined_texts(parsed, self.separator))
+        encodings = self.backend.encode_batch(joined_texts(parsed, self.separator), add_special_tokens=False)
         begins = ragged.offsets(sizes + 1)  # of each source token, in all the texts end to end
-        spans += np.repeat(begins[ragged.offsets(counts)[:-1]], per_snippet)[:, None]
+        spans = _spans(encodings) + np.repeat(begins[ragged.offsets(counts)[:-1]], list(map(len, encodings)))[:, None]
         # A separator belongs to the token after it.
         owner = np.searchsorted(begins - 1, spans[:, 0], side="right") - 1
         last_owner = np.maximum(np.searchsorted(begins, spans[:, 1] - 1, side="right") - 1, owner)
-        start = np.maximum(spans[:, 0] - begins[owner], 0)
-        stop = np.clip(spans[:, 1] - begins[last_owner], 0, sizes[last_owner])
-        return ids, owner, last_owner, start, stop
+        spans[:, 0] = np.maximum(spans[:, 0] - begins[owner], 0)
+        spans[:, 1] = np.clip(spans[:, 1] - begins[last_owner], 0, sizes[last_owner])
+        return _ids(encodings), owner, last_owner, spans
 
-    def _encode(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        encodings = self.backend.encode_batch(texts, add_special_tokens=False)
-        sizes = np.fromiter(map(len, encodings), np.int64, len(encodings))
-        ids = np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int32)
-        spans = chain.from_iterable(chain.from_iterable(each.offsets for each in encodings))
-        return ids, sizes, np.fromiter(spans, np.int64).reshape(-1, 2)
+
+def _ids(encodings: list[Encoding]) -> np.ndarray:
+    return np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int32)
+
+
+def _spans(encodings: list[Encoding]) -> np.ndarray:
+    """[sub-tokens, 2], in characters."""
+    ends = chain.from_iterable(chain.from_iterable(each.offsets for each in encodings))
+    return np.fromiter(ends, np.int64).reshape(-1, 2)
 
 
 def joined_texts(parsed: pa.Table, separator: str) -> list[str]:

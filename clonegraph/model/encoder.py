@@ -71,13 +71,17 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(hidden, shape.layer_norm_eps)
         self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.num_hidden_layers))
 
+    @property
+    def dtype(self) -> torch.dtype:
+        """That of the layers' weights."""
+        return next(self.layers.parameters()).dtype
+
     def forward(self, batch: Batch) -> Tensor:
         """[R, L, hidden]"""
         dropout = Dropout(self.dropout if self.training else 0.0, batch)
         states = dropout(self.embed(batch))
         device = states.device.type
-        if torch.is_autocast_enabled(device):
-            states = states.to(torch.get_autocast_dtype(device))
+        states = states.to(torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else self.dtype)
         compiled = self.compile_training and self.training
         attend, mask = attention.prepare(batch, states.dtype, compiled)
         run: Callable[..., Tensor] = _compiled_layer() if compiled else Layer.forward

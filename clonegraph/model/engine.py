@@ -69,16 +69,20 @@ class Engine:
         """Pack documents; yield the rows of each pass through the network, after the documents' places in the table."""
         sizes = ragged.lengths(documents[schema.INPUT_IDS])
         if self.on_gpu:
-            length = -(-self.slots // ROW_MULTIPLE) * ROW_MULTIPLE
+            length = _rounded_up(self.slots, ROW_MULTIPLE)
             rows = packing.plan_rows(sizes, length)
             count = -(-len(rows) // max(max_tokens // length, 1))
-            plans = [rows[start::count] for start in range(count)]
+            plans = [(rows[start::count], length) for start in range(count)]
         else:  # a pass is one row, as long as its documents, and every lane gets as many
-            length, count = None, -(-int(sizes.sum()) // (min(CPU_ROW, max_tokens) * self.lanes)) * self.lanes
-            plans = [[row] for row in packing.plan_even_rows(sizes, count)]
-        for plan in plans:
-            rounded = -(-int(sizes[plan[0]].sum()) // CPU_ROW_MULTIPLE) * CPU_ROW_MULTIPLE
-            yield np.concatenate(plan), packing.pack(documents, plan, length or rounded)
+            count = _rounded_up(-(-int(sizes.sum()) // min(CPU_ROW, max_tokens)), self.lanes)
+            rows = packing.plan_even_rows(sizes, count)
+            plans = [([row], _rounded_up(int(sizes[row].sum()), CPU_ROW_MULTIPLE)) for row in rows]
+        for plan, length in plans:
+            yield np.concatenate(plan), packing.pack(documents, plan, length)
+
+
+def _rounded_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
 
 
 @cache

@@ -53,10 +53,8 @@ class GraphCodeBERTForCloneDetection(nn.Module):
         self.head = PairHead(shape.hidden_size, config.dropout) if config.objective == "pair" else None
 
     def for_scoring(self, engine: Engine) -> Self:
-        """Move to the device, and round the matrices to the working precision once rather than at every pass."""
-        for module in self.encoder.layers.modules():
-            if isinstance(module, nn.Linear):
-                module.to(engine.dtype)
+        """Move to the device, and round the layers to the working precision once, so that they need no autocast."""
+        self.encoder.layers.to(engine.dtype)
         return self.requires_grad_(False).to(engine.device)
 
     def forward(self, batch: Batch) -> Tensor:

@@ -1,5 +1,7 @@
 """Run the network over snippets, without gradients: each window once, then one vector for each snippet."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pyarrow as pa
 import torch
@@ -25,7 +27,8 @@ def encode(network: GraphCodeBERTForCloneDetection, engine: Engine, features: Fe
 
     @torch.no_grad()
     def run(one_pass: tuple[np.ndarray, pa.Table]) -> tuple[np.ndarray, Tensor]:
-        with engine.autocast():
+        # On a GPU autocast would copy the states to fp32 and back for every layer norm.
+        with nullcontext() if network.encoder.dtype == engine.dtype else engine.autocast():
             return one_pass[0], network(collate(one_pass[1]).to(engine.device))
 
     with tqdm(total=len(documents), desc="encoding", leave=False, delay=2, unit="", disable=None) as bar:

@@ -74,7 +74,7 @@ def test_windows_cover_every_token_in_order(tokenizers, kind, codes, layout):
 def test_a_window_holds_its_own_part_of_the_graph(tokenizers, kind, codes, layout):
     parsed = parse(codes)
     snippets = parsed.to_pylist()
-    for document in build_features(parsed, tokenizers[kind], layout).documents.to_pylist():
+    for document in build_features(parsed, tokenizers[kind], layout, offsets=True).documents.to_pylist():
         snippet, roles = snippets[document[schema.SNIPPET]], document[schema.ROLES]
         starts, ends = document[schema.SOURCE_STARTS], document[schema.SOURCE_ENDS]
         token_of = {slot: snippet["starts"].index(starts[slot]) for slot, role in enumerate(roles) if role == Role.NODE}
@@ -95,7 +95,7 @@ def test_a_window_holds_its_own_part_of_the_graph(tokenizers, kind, codes, layou
 @pytest.mark.parametrize("kind", ["each", "spanning"])
 def test_source_offsets_point_at_each_sub_tokens_text(tokenizers, kind):
     code, tokenizer = "total  = 0 # sum\nfor value in range( 10 ):\n\ttotal+=value", tokenizers[kind]
-    (document,) = build_features(parse([code]), tokenizer, Layout(512, 0, None)).documents.to_pylist()
+    (document,) = build_features(parse([code]), tokenizer, Layout(512, 0, None), offsets=True).documents.to_pylist()
     for token, start, end in list(zip(*(document[name] for name in ("input_ids", *schema.OFFSETS)), strict=True))[1:-1]:
         assert "".join(code[start:end].replace("# sum", "").split()) == tokenizer.backend.decode([token]).replace(
             " ", ""
@@ -126,7 +126,7 @@ def test_special_tokens_in_a_program_are_ordinary_text(tokenizers, tmp_path):
 @given(programs, layouts())
 def test_packing_export_and_loading_round_trip(tokenizers, tmp_path_factory, codes, layout):
     features, path = (
-        build_features(parse(codes, structure=True), tokenizers["each"], layout),
+        build_features(parse(codes, structure=True), tokenizers["each"], layout, offsets=True),
         tmp_path_factory.mktemp("rows") / "rows.parquet",
     )
     export.write_rows(path, features, np.arange(len(codes)), 128)

@@ -1,0 +1,111 @@
+"""The lexical part: its terms, its table, and what it is trained on."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from benchmarks import parts
+from clonegraph.errors import InputError
+from clonegraph.features import terms
+from clonegraph.features.prepared import prepare_data
+from clonegraph.scoring.metrics import average_precisions_at_r
+from clonegraph.scoring.scorer import Scorer
+from clonegraph.source.corpus import analyse_all
+from clonegraph.training import lexicon
+from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.schedule import Schedule
+
+
+@pytest.fixture(scope="module")
+def training(tiny_config):
+    config = tiny_config()
+    return TrainingSet(prepare_data(config), config)
+
+
+@pytest.fixture(scope="module")
+def trained(training):
+    return lexicon.train_lexicon(training)
+
+
+def terms_of(parsed):
+    return [own.tolist() for found, counts in terms.find_terms(parsed) for own in np.split(found, counts.cumsum()[:-1])]
+
+
+def plain_terms(tokens, variables):
+    tokens = [token.replace("'", '"') for token in tokens]
+    nameless = [None if is_name else token for token, is_name in zip(tokens, variables, strict=True)]
+    telling = [token for token in nameless if token and token not in list("(),:.=;{}")]
+    streams = ((nameless, (1, 2, 3)), ([token.lower() for token in tokens], (1, 2)), (telling, (2,)))
+    return {
+        (kind, *stream[at : at + size])
+        for kind, (stream, sizes) in enumerate(streams)
+        for size in sizes
+        for at in range(len(stream) - size + 1)
+    }
+
+
+def test_snippets_share_the_terms_that_plain_sets_share(training):
+    parsed = training.prepared.parsed.slice(0, 12)
+    plain = [plain_terms(row["tokens"], row["variables"]) for row in parsed.to_pylist()]
+    hashed = list(map(set, terms_of(parsed)))
+    differences = [
+        len(a & b) - len(c & d) for a, c in zip(plain, hashed, strict=True) for b, d in zip(plain, hashed, strict=True)
+    ]
+    assert np.abs(differences).max() <= 1 and np.count_nonzero(differences) < 10  # hashes do collide, rarely
+
+
+def test_the_hashes_that_stored_runs_depend_on_stay_as_they_are():
+    assert terms_of(analyse_all(["N = 1"], ["python"])) == [
+        [1571392, 1811600, 2455966, 2634515, 2803111, 3053427, 3145006, 3345601, 4015696, 4111970, 4130596]
+    ]
+
+
+def test_a_vector_is_the_sum_of_the_known_terms_in_any_block(training, trained):
+    codes = ["", *training.prepared.corpus.snippets["code"].to_pylist() * 3, "never_seen_before"]
+    parsed, table = analyse_all(codes, ["python"] * len(codes)), trained.table
+    assert len(parsed) > terms.BLOCK
+    vectors = table(parsed)
+    for row in (0, 1, terms.BLOCK - 1, terms.BLOCK, len(parsed) - 1):
+        (own,) = terms_of(parsed.slice(row, 1))
+        torch.testing.assert_close(vectors[row], table.vectors[np.isin(table.terms, own)].sum(0))
+
+
+def test_training_ranks_clones_better_than_the_random_start(training, trained, monkeypatch):
+    def ranking(table):
+        vectors = torch.nn.functional.normalize(table(training.prepared.parsed.take(training.snippets))).numpy()
+        return average_precisions_at_r(lambda a, b: a @ b.T, vectors, training.groups[training.snippets]).mean()
+
+    monkeypatch.setattr(lexicon, "LEARNING_RATE", 0.0)
+    assert ranking(trained.table) > 0.9 > 0.5 > ranking(lexicon.train_lexicon(training).table)
+
+
+def test_held_out_code_has_no_effect_on_it(training, trained):
+    prepared = training.prepared
+    rows = np.full(len(prepared.parsed), training.snippets[0])
+    rows[training.snippets] = training.snippets
+    other = lexicon.train_lexicon(TrainingSet(replace(prepared, parsed=prepared.parsed.take(rows)), training.config))
+    assert torch.equal(other(prepared.parsed), trained(prepared.parsed))
+    assert torch.equal(other.crowding.moments, trained.crowding.moments)
+
+
+def test_its_time_comes_out_of_the_budget(tiny_config):
+    config = tiny_config(max_steps=None, max_minutes=1.0)
+    assert [Schedule.of(config, 10, spent).seconds for spent in (0, 10, 100)] == [60, 50, 30]
+
+
+def test_a_run_that_has_lost_it_is_refused(tiny_run, tmp_path):
+    path = shutil.copytree(tiny_run, tmp_path / "run") / "space.safetensors"
+    save_file({name: tensor.clone() for name, tensor in load_file(path).items() if name != "terms"}, path)
+    with pytest.raises(InputError, match="lacks the tensor 'terms'"):
+        Scorer.load(path.parent)
+
+
+def test_the_parts_benchmark_starts_from_the_runs_own_figures(tiny_run, capsys):
+    parts.main([str(tiny_run)])
+    whole = capsys.readouterr().out.splitlines()[2].split("|")
+    expected = Scorer.load(tiny_run).run.info["validation"]
+    assert [float(cell) for cell in whole[2:4]] == pytest.approx(list(expected.values()), abs=0.01)
