@@ -49,13 +49,13 @@ def train(config: Config) -> Path:
     opening = run_folder.opened(named, config, prepared, examples.dropped) if ranks.is_main else nullcontext()
     with opening as own_folder, setup.explaining_memory_errors(objective.max_tokens):
         folder: Path = ranks.from_main(own_folder)
-        validator = Validator(examples, engine) if ranks.is_main else None
         if ranks.is_main:
             say(f"Training in {folder} on {engine.name}")
+        validator = Validator(examples, engine) if ranks.is_main else None
         state = fit(objective, examples, validator, folder)
         if validator:
             outcome = validator.return_to_best(network, state)
-            minutes = round((state.seconds + validator.lexicon_seconds) / 60, 2)
+            minutes = round((state.seconds + state.lexicon_seconds) / 60, 2)
             facts = {"steps": state.step, "best_step": state.best_step, "minutes": minutes}
             how = {"device": engine.name, "ranks": ranks.count, "validation": outcome.figures}
             run_folder.finish(
@@ -75,10 +75,12 @@ def fit(objective: "Objective", examples: "TrainingSet", validator: "Validator |
     from clonegraph.training.state import State, seed_step
 
     network, config, engine, ranks = objective.network, objective.config, objective.engine, objective.ranks
-    (spent,) = ranks.largest([validator.lexicon_seconds if validator else 0.0])
-    optimizer, schedule = Optimizer(objective), Schedule.of(config, examples.steps_per_epoch, spent)
-    network.encoder.compile_training = setup.should_compile(config, engine, schedule)
+    optimizer = Optimizer(objective)
     state = State.restore(folder, objective, optimizer)
+    if not state.step:
+        (state.lexicon_seconds,) = ranks.largest([validator.lexicon_seconds if validator else 0.0])
+    schedule = Schedule.of(config, examples.steps_per_epoch, state.lexicon_seconds)
+    network.encoder.compile_training = setup.should_compile(config, engine, schedule)
     loss_of, batches = ranks.wrap(objective), islice(examples, state.step, None)
     progress = schedule.progress(state.step, state.seconds)
     started, saved_at = time.monotonic() - state.seconds, state.seconds

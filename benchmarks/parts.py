@@ -28,7 +28,7 @@ def variants(space: Space | None) -> dict[str, Space]:
     uncrowded = replace(lexicon, crowding=Crowding(0 * lexicon.crowding.moments))
     return {
         "None": space,
-        "The lexical part": Space(space.whitening),
+        "The lexical part": replace(space, lexical_share=0.0),
         "The encoder": replace(space, lexical_share=1.0),
         "The shortening of crowded vectors": replace(space, lexicon=uncrowded),
         "That and whitening": Space(unwhitened[0], replace(uncrowded, whitening=unwhitened[1]), space.lexical_share),

@@ -53,7 +53,10 @@ class GraphCodeBERTForCloneDetection(nn.Module):
         self.head = PairHead(shape.hidden_size, config.dropout) if config.objective == "pair" else None
 
     def for_scoring(self, engine: Engine) -> Self:
-        """Move to the device, and round the layers to the working precision once, so that they need no autocast."""
+        """Move to the device, and round the layers to the working precision once.
+
+        They then need no autocast, which on a GPU copies the states to fp32 and back for every layer norm.
+        """
         self.encoder.layers.to(engine.dtype)
         return self.requires_grad_(False).to(engine.device)
 

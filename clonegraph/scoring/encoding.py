@@ -1,7 +1,5 @@
 """Run the network over snippets, without gradients: each window once, then one vector for each snippet."""
 
-from contextlib import nullcontext
-
 import numpy as np
 import pyarrow as pa
 import torch
@@ -20,16 +18,14 @@ BLOCK = 4096  # documents packed at once
 
 
 def encode(network: GraphCodeBERTForCloneDetection, engine: Engine, features: Features, snippets: np.ndarray) -> Tensor:
-    """[snippets, hidden], on the CPU. Windows count by their length."""
+    """[snippets, hidden], on the CPU. Windows count by their length. `network` has been through `for_scoring`."""
     documents, counts = features.windows(snippets)
     vectors = torch.empty(len(documents), network.encoder.shape.hidden_size)
     network.eval()
 
     @torch.no_grad()
     def run(one_pass: tuple[np.ndarray, pa.Table]) -> tuple[np.ndarray, Tensor]:
-        # On a GPU autocast would copy the states to fp32 and back for every layer norm.
-        with nullcontext() if network.encoder.dtype == engine.dtype else engine.autocast():
-            return one_pass[0], network(collate(one_pass[1]).to(engine.device))
+        return one_pass[0], network(collate(one_pass[1]).to(engine.device))
 
     with tqdm(total=len(documents), desc="encoding", leave=False, delay=2, unit="", disable=None) as bar:
         for start in range(0, len(documents), BLOCK):

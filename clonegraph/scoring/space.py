@@ -74,7 +74,8 @@ class Lexicon:
     crowding: Crowding
 
     def __call__(self, parsed: pa.Table) -> Tensor:
-        return self.whitening(self.table(parsed))
+        sums = self.table(parsed)
+        return self.whitening(sums) * sums.any(1, keepdim=True)  # or all with no known term would be alike
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
+import pyarrow as pa
 import torch
 
 from clonegraph.features import ragged
-from clonegraph.features.terms import TERMS, find_terms
+from clonegraph.features.terms import BLOCK, TERMS, find_terms
 from clonegraph.model.terms import TermTable
 from clonegraph.scoring.space import Crowding, Lexicon, Whitening
 from clonegraph.training import losses
@@ -28,11 +29,14 @@ def train_lexicon(training: TrainingSet) -> Lexicon:
     steps = int(np.clip(EPOCHS * dealer.steps_per_epoch, FEWEST_STEPS, MOST_STEPS))
     batches = list(islice(dealer, steps))
     snippets = np.unique(np.concatenate([batch.snippets for batch in batches]))
-    parsed, rng = training.prepared.parsed.take(snippets), np.random.default_rng(config.seed)
-    blocks = list(find_terms(parsed))
-    table = _first_table(np.concatenate([terms for terms, _ in blocks]), config.lexical_size, config.seed)
-    both = chain(blocks, find_terms(training.rename(parsed, rng)))  # each snippet as it is, then each with new names
-    rows, counts = map(np.concatenate, zip(*(table.look_up(*block) for block in both), strict=True))
+    parsed, rng = (
+        training.prepared.parsed.select(["tokens", "variables"]).take(snippets),
+        np.random.default_rng(config.seed),
+    )
+    table = _first_table(parsed, config.lexical_size, config.seed)
+    renamed = (training.rename(parsed.slice(start, BLOCK), rng) for start in range(0, len(parsed), BLOCK))
+    blocks = (table.look_up(*block) for each in chain([parsed], renamed) for block in find_terms(each))
+    rows, counts = map(np.concatenate, zip(*blocks, strict=True))  # each snippet as it is, then each with new names
     begins = ragged.offsets(counts)
 
     def embed(chosen: np.ndarray, dropout: float) -> torch.Tensor:
@@ -41,10 +45,11 @@ def train_lexicon(training: TrainingSet) -> Lexicon:
         found = rows[ragged.ranges(begins[places], counts[places])]
         return table.add_up(*ragged.keep(found, counts[places], rng.random(len(found), np.float32) >= dropout))
 
+    class_weights = training.class_weights(table.vectors.device)
     optimizer = torch.optim.Adam([table.vectors.requires_grad_()], eps=EPSILON, fused=True)
     for step, batch in enumerate(batches):
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * rise_and_fall((step + 0.5) / steps, WARMUP)
-        losses.by_cosine(embed(batch.snippets, DROPOUT), batch, TEMPERATURE).backward()
+        losses.by_cosine(embed(batch.snippets, DROPOUT), batch, TEMPERATURE, class_weights).backward()
         optimizer.step()
         optimizer.zero_grad()
     table.vectors.requires_grad_(False).copy_(table.vectors.half())  # as it is stored
@@ -55,9 +60,11 @@ def train_lexicon(training: TrainingSet) -> Lexicon:
     return Lexicon(table, whitening, Crowding.fit(whitening(vectors)))
 
 
-def _first_table(terms: np.ndarray, size: int, seed: int) -> TermTable:
+def _first_table(parsed: pa.Table, size: int, seed: int) -> TermTable:
     """Random vectors for the terms that the most snippets have."""
-    holders = np.bincount(terms, minlength=TERMS)
+    holders = np.zeros(TERMS, np.int64)
+    for terms, _ in find_terms(parsed):
+        np.add.at(holders, terms, 1)
     seen = np.flatnonzero(holders)
     common = seen[np.argsort(-holders[seen], kind="stable")[:MOST_TERMS]].astype(np.int32)
     vectors = torch.randn(len(common), size, generator=torch.Generator().manual_seed(seed))

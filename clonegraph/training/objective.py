@@ -42,8 +42,7 @@ class Objective(nn.Module):
         self.token_head = TokenHead(shape.hidden_size, shape.vocab_size) if config.pretrain_fraction else None
         proxies = torch.randn(len(training.problems), shape.hidden_size) / shape.hidden_size**0.5
         self.proxies = nn.Parameter(proxies) if config.class_proxies and training.by_problem else None
-        weights = prepared.corpus.class_weights
-        self.class_weights = torch.tensor(weights, device=engine.device) if weights else None
+        self.class_weights = training.class_weights(engine.device)
         self.rename = training.rename
         self.max_tokens = config.max_tokens_per_pass or _tokens_that_fit(network, engine)
         self.to(engine.device)

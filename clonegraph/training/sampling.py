@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
 
 from clonegraph.config import Config
 from clonegraph.errors import InputError
@@ -56,6 +57,10 @@ class TrainingSet:
     @property
     def steps_per_epoch(self) -> float:
         return max(len(self.snippets if self.by_problem else self.pairs) / self.batch_size, 1)
+
+    def class_weights(self, device: torch.device) -> torch.Tensor | None:
+        weights = self.prepared.corpus.class_weights
+        return torch.tensor(weights, device=device) if weights else None
 
     def __iter__(self) -> Iterator[Examples]:
         rng = np.random.default_rng(self.config.seed)

@@ -40,9 +40,8 @@ def first_network(config: Config, tokenizer: CodeTokenizer) -> GraphCodeBERTForC
 def should_compile(config: Config, engine: Engine, schedule: Schedule) -> bool:
     if not engine.on_gpu or config.compile != "auto":
         return engine.on_gpu and config.compile == "on"
-    is_long = (
-        schedule.seconds >= WORTH_COMPILING_SECONDS and schedule.steps * config.batch_size >= WORTH_COMPILING_SNIPPETS
-    )
+    has_time = config.max_minutes is None or 60 * config.max_minutes >= WORTH_COMPILING_SECONDS
+    is_long = has_time and schedule.steps * config.batch_size >= WORTH_COMPILING_SNIPPETS
     return is_long and engine.can_compile
 
 

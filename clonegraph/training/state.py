@@ -24,6 +24,8 @@ RECENT_VECTORS = 4096
 class State:
     step: int = 0
     seconds: float = 0.0
+    lexicon_seconds: float = 0.0
+    """What the lexical part took of a time budget. It is trained again on resuming, and the budget must not move."""
     validations: int = 0
     best_score: float = -1.0
     best_step: int = 0

@@ -2,6 +2,7 @@
 
 import math
 import time
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,7 +102,7 @@ class Validator:
     ) -> Outcome:
         corpus, pairs = self.prepared.corpus, self._pairs_among(snippets)
         parsed, compare = corpus.parsed.take(snippets), Similarity(network.head, self.engine.device)
-        pooled = encode(network, self.engine, self.prepared.features, snippets)
+        pooled = encode(deepcopy(network).for_scoring(self.engine), self.engine, self.prepared.features, snippets)
         has_tokens = (ragged.lengths(parsed["tokens"]) > 0)[:, None]
         ranked = self._sample(snippets, MOST_FOR_RANKING)
         groups = corpus.groups[snippets[ranked]]

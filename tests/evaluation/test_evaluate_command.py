@@ -17,7 +17,7 @@ from clonegraph.config import Config
 from clonegraph.data.corpus import load_corpus
 from clonegraph.data.leakage import seen_keys
 from clonegraph.evaluation import bootstrap
-from clonegraph.features.prepared import EXPORT_FILE
+from clonegraph.features.export_folder import EXPORT_FILE
 from clonegraph.scoring import metrics, runs, scorer
 from clonegraph.scoring.metrics import average_precisions_at_r
 from clonegraph.source.corpus import analyse_all

@@ -49,12 +49,10 @@ def test_a_vector_does_not_depend_on_what_shares_its_batch(programs, checkpoints
     torch.testing.assert_close(alone, together[-5:], atol=1e-5, rtol=0)
 
 
-def test_layers_rounded_for_scoring_give_what_autocast_gives(programs, checkpoints):
+def test_layers_rounded_for_scoring_give_nearly_the_vectors_of_fp32(programs, checkpoints):
     folder = checkpoints["roberta"]
-    config = settings(folder, precision="bf16")
-    engine, features = Engine.choose("bf16", Layout.of(config).slots), features_of(programs, folder, config)
-    expected = encode(pretrained_network(config).to(engine.device), engine, features, np.arange(len(programs)))
-    assert torch.cosine_similarity(vectors(programs, folder, config), expected).min() > 0.9995
+    rounded, exact = (vectors(programs, folder, settings(folder, precision=each)) for each in ("bf16", "fp32"))
+    assert torch.cosine_similarity(rounded, exact).min() > 0.9995 and not torch.equal(rounded, exact)
 
 
 def test_no_attention_crosses_documents_and_no_row_is_empty(programs, checkpoints):

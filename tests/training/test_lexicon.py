@@ -1,6 +1,8 @@
 """The lexical part: its terms, its table, and what it is trained on."""
 
 import shutil
+import signal
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +17,10 @@ from clonegraph.features.prepared import prepare_data
 from clonegraph.scoring.metrics import average_precisions_at_r
 from clonegraph.scoring.scorer import Scorer
 from clonegraph.source.corpus import analyse_all
-from clonegraph.training import lexicon
+from clonegraph.training import lexicon, setup
 from clonegraph.training.sampling import TrainingSet
 from clonegraph.training.schedule import Schedule
+from train import train
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +77,10 @@ def test_a_vector_is_the_sum_of_the_known_terms_in_any_block(training, trained):
         torch.testing.assert_close(vectors[row], table.vectors[np.isin(table.terms, own)].sum(0))
 
 
+def test_snippets_with_no_known_term_are_not_alike(trained):
+    assert not trained(analyse_all(["918273", "'qzx'"], ["python"] * 2)).any()
+
+
 def test_training_ranks_clones_better_than_the_random_start(training, trained, monkeypatch):
     def ranking(table):
         vectors = torch.nn.functional.normalize(table(training.prepared.parsed.take(training.snippets))).numpy()
@@ -95,6 +102,16 @@ def test_held_out_code_has_no_effect_on_it(training, trained):
 def test_its_time_comes_out_of_the_budget(tiny_config):
     config = tiny_config(max_steps=None, max_minutes=1.0)
     assert [Schedule.of(config, 10, spent).seconds for spent in (0, 10, 100)] == [60, 50, 30]
+
+
+def test_resuming_keeps_the_budget_however_long_it_takes_again(tiny_config, tmp_path, monkeypatch):
+    config, spent, plan = tiny_config(output_dir=str(tmp_path), resume=True), [], Schedule.of
+    monkeypatch.setattr(Schedule, "of", lambda *given: spent.append(given[2]) or plan(*given))
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(setup, "stop_requests", lambda: nullcontext([signal.SIGTERM]))
+        train(config)
+    train(config)
+    assert spent[0] == spent[1] > 0
 
 
 def test_a_run_that_has_lost_it_is_refused(tiny_run, tmp_path):

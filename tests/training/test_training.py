@@ -90,7 +90,7 @@ def test_a_time_budget_ends_the_run(tiny_config, tmp_path):
 
 def test_the_best_checkpoint_is_the_one_kept(tiny_config, tmp_path):
     unsteady = {"max_steps": 30, "num_validations": 6, "matrix_learning_rate": 0.02}
-    run = Run.load(train(tiny_config(precision="fp32", output_dir=str(tmp_path), **unsteady)))
+    run = Run.load(train(tiny_config(output_dir=str(tmp_path), **unsteady)))
     best = max(
         (each for each in run.log() if "validation_f1" in each),
         key=lambda each: (each["validation_map_at_r"], each["step"]),
