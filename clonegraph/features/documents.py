@@ -13,7 +13,7 @@ from clonegraph.features import ragged, schema
 from clonegraph.features.schema import Role
 from clonegraph.features.subtokens import CodeTokenizer, SubTokens
 
-BLOCK_TOKENS = 400_000  # bounds the working memory of one block of snippets
+BLOCK_TOKENS = 250_000  # bounds the working memory of one block of snippets
 
 
 @dataclass(frozen=True)
@@ -136,8 +136,9 @@ class _Spans:
         first = np.searchsorted(heads, self.lowest)
         counts = np.searchsorted(heads, self.lowest + self.counts) - first
         chosen, window = ragged.ranges(first, counts), ragged.owners(counts)
-        heads, tails = heads[chosen] - self.lowest[window], tails[chosen] - self.lowest[window]
-        inside = (tails >= 0) & (tails < self.counts[window])
+        lowest = np.repeat(self.lowest, counts)
+        heads, tails = heads[chosen] - lowest, tails[chosen] - lowest
+        inside = (tails >= 0) & (tails < np.repeat(self.counts, counts))
         return window[inside], heads[inside], tails[inside]
 
 
@@ -156,21 +157,23 @@ def _documents(
 
     sizes = code_slots + nodes.counts
     begins = ragged.offsets(sizes)[:-1]
-    piece, code_at = ragged.ranges(low, high - low), ragged.ranges(begins + 1, high - low)
+    piece = ragged.ranges(low, high - low)
     node_at, closers = ragged.ranges(begins + code_slots, nodes.counts), begins + code_slots - 1
+    is_code = np.ones(sizes.sum(), bool)
+    is_code[node_at] = is_code[begins] = is_code[closers] = False
 
     def column(name: str, code: object, node: object, boundaries: tuple[object, object] | None = None) -> pa.Array:
         dtype, fill = schema.PER_TOKEN[name]
-        values: np.ndarray = np.full(sizes.sum(), fill, dtype)
+        values: np.ndarray = np.full(len(is_code), fill, dtype)
         if code is not None:
-            values[code_at] = code
+            values[is_code] = code
         values[node_at] = node
         if boundaries:
             values[begins], values[closers] = boundaries
         return ragged.nest(values, sizes)
 
     first = schema.FIRST_POSITION
-    positions = ragged.ranges(np.full_like(low, first + 1), high - low)
+    positions = (piece - np.repeat(low - (first + 1), high - low)).astype(np.int16)
     ids = (pieces.ids[piece], tokenizer.unknown_id, (tokenizer.start_id, tokenizer.end_id))
     columns = {
         schema.SNIPPET: pa.array(snippet + first_snippet, pa.int32()),

@@ -27,7 +27,9 @@ def offsets(counts: np.ndarray) -> np.ndarray:
 def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """[10, 20], [2, 3] -> [10, 11, 20, 21, 22]"""
     bounds = offsets(counts)
-    return np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])
+    result = np.repeat(starts - bounds[:-1], counts)
+    result += np.arange(bounds[-1])
+    return result
 
 
 def owners(counts: np.ndarray) -> np.ndarray:

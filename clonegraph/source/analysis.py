@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import compress
+from itertools import chain, compress
 
 from xxhash import xxh3_64_intdigest
 
@@ -60,7 +60,6 @@ def analyse(code: str, language: str, *, structure: bool = False) -> Analysis:
     names = Names(syntax)
     numbers = names.numbers()
     count = syntax.count
-    nodes = list(compress(range(count), sources))
     text, starts, ends = SEPARATOR.join(syntax.texts[:count]), syntax.starts[:count], syntax.ends[:count]
 
     blocks = _blocks(syntax)
@@ -69,8 +68,8 @@ def analyse(code: str, language: str, *, structure: bool = False) -> Analysis:
         [start - syntax.offset for start in starts] if syntax.offset else starts,
         [end - syntax.offset for end in ends] if syntax.offset else ends,
         numbers[:count],
-        [token for token in nodes for _ in sources[token]],
-        [source for token in nodes for source in sources[token]],
+        [token for token in compress(range(count), sources) for _ in sources[token]],
+        list(chain.from_iterable(filter(None, sources))),
         "empty" if not count else "syntax_error" if syntax.broken else "dense_graph" if thinned else None,
         key(text + blocks),
         key(SEPARATOR.join(_anonymous(syntax, numbers)) + blocks),

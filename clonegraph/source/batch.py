@@ -1,8 +1,9 @@
 """A worker's job: analyse snippets into flat buffers. It imports neither numpy nor pyarrow, so workers start fast."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 from operator import attrgetter
 from struct import Struct, pack
@@ -56,4 +57,9 @@ def _flatten(rows: list[Analysis], structure: bool) -> Batch:
 
 def _int32_lists(rows: list[list[int]]) -> tuple[bytes, bytes]:
     offsets = pack(f"{len(rows) + 1}i", *accumulate(map(len, rows), initial=0))
-    return offsets, b"".join([Struct(f"{len(row)}i").pack(*row) for row in rows])
+    return offsets, b"".join([_packer(len(row))(*row) for row in rows])
+
+
+@lru_cache(maxsize=4096)
+def _packer(count: int) -> Callable[..., bytes]:
+    return Struct(f"{count}i").pack

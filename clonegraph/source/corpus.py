@@ -11,7 +11,7 @@ from clonegraph.source.batch import Batch, analyse_batch
 from clonegraph.source.columns import PROBLEM, TOKENS
 from clonegraph.source.languages import resolve_language
 
-BATCH_CHARACTERS = 60_000
+BATCH_CHARACTERS = 120_000
 WORKER_CHARACTERS = 500_000  # less than this does not repay starting a process
 
 
@@ -76,12 +76,10 @@ def _to_arrow(batch: Batch) -> pa.RecordBatch:
 
 def _strings(joined: bytes) -> pa.Array:
     """Split at each SEPARATOR. An empty string becomes null."""
-    text = np.frombuffer(joined, np.uint8)
-    is_separator = text == SEPARATOR[0]
-    ends = np.flatnonzero(is_separator)
+    ends = np.flatnonzero(np.frombuffer(joined, np.uint8) == SEPARATOR[0])
     offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
-    valid = np.packbits(np.diff(offsets) > 0, bitorder="little")
-    return pa.StringArray.from_buffers(len(ends), *map(pa.py_buffer, (offsets, text[~is_separator], valid)))
+    text, valid = joined.translate(None, SEPARATOR), np.packbits(np.diff(offsets) > 0, bitorder="little")
+    return pa.StringArray.from_buffers(len(ends), *map(pa.py_buffer, (offsets, text, valid)))
 
 
 def _integers(data: bytes, kind: pa.DataType | None = None) -> pa.Array:

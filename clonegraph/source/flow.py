@@ -29,17 +29,16 @@ class _Flow:
         """`undo` gets what each changed name was before, so a branch costs what it changes, not the whole map."""
         if nesting > MAX_NESTING:
             raise too_deep("loops and branches")
-        texts, state, sources = self.texts, self.state, self.sources
+        texts, state, sources, literals = self.texts, self.state, self.sources, self.literals
         for step in steps:
             action = step[0]
             if action == READ:
                 for token in step[1]:
                     name = texts[token]
-                    found = state.get(name)
-                    if found:
+                    if name in state and (found := state[name]):
                         earlier = sources[token]
                         sources[token] = self.unite(earlier, found) if earlier and earlier != found else found
-                    elif token not in self.literals:
+                    elif token not in literals:
                         if name not in undo:
                             undo[name] = ()
                         state[name] = (token,)
@@ -107,7 +106,7 @@ def data_flow(syntax: Syntax, steps: Steps) -> tuple[list[Sources], bool]:
     flow = _Flow(syntax, thinned=False)
     try:
         flow.run(steps, {}, False, 0)
-        if sum(map(len, flow.sources)) <= flow.budget:
+        if sum(map(len, filter(None, flow.sources))) <= flow.budget:
             return flow.sources, False
     except _OverBudgetError:
         pass

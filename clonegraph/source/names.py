@@ -8,6 +8,7 @@ from clonegraph.source.rules import words
 from clonegraph.source.syntax import Syntax
 
 CHAIN = 6  # how far back `a.b.c.d` is followed to its root
+NAMED_OUTSIDE = {FUNCTION, CLASS}  # their names belong to the scope around them
 OVERRIDES = {b"Override", b"override"}
 OPENERS, CLOSERS = {b"(", b"{", b"["}, {b")", b"}", b"]"}
 
@@ -43,22 +44,24 @@ class Names:
             roles = grammar.roles.get(kind)
             if roles is None:
                 continue
-            start = node.start_byte
-            while not scopes[-1][0] <= start < scopes[-1][1]:
-                scopes.pop()
-            outer = scopes[-1]
+            outer = inner = file
+            if len(scopes) > 1:
+                start = node.start_byte
+                while not scopes[-1][0] <= start < scopes[-1][1]:
+                    scopes.pop()
+                outer = inner = scopes[-1]
             if kind in grammar.scopes:
-                scopes.append((start, node.end_byte, kind in grammar.classes))
+                scopes.append(inner := (node.start_byte, node.end_byte, kind in grammar.classes))
             for role, select in roles:
-                scope = outer if role in (FUNCTION, CLASS) else scopes[-1]
+                scope = outer if role in NAMED_OUTSIDE else inner
                 for leaf in grammar.bound(select(node)):
                     offset = leaf.start_byte
                     token = embedded[offset] if offset in embedded else bisect_left(starts, offset, 0, count)
-                    if token == len(starts) or starts[token] != offset or leaf.is_missing:
+                    if token == len(starts) or starts[token] != offset or (syntax.broken and leaf.is_missing):
                         continue
                     name = texts[token]
                     simple = role == VARIABLE and not scope[2] and texts[token - 1] not in self.accessors
-                    if simple and name not in builtins and not name.startswith(b"__"):
+                    if simple and name not in builtins and name[:2] != b"__":
                         definitions[token] = role
                         self.plain.add(name)
                     elif self._define(token, role, in_class=scope[2]) and name in builtins:

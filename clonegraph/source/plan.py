@@ -30,28 +30,31 @@ class Planner:
         self.offsets = [starts[token] for token in self.values]
         self.nodes = [node for node in syntax.noted[: syntax.noted_count] if node.kind_id in flow]
         self.node_starts = [node.start_byte for node in self.nodes]
-        self.node_starts.append(len(syntax.source) + 1)
+        for places in (self.offsets, self.node_starts):
+            places.append(len(syntax.source) + 1)  # so that there is always a next one
         self.reached = 0  # the end of the construct planned last
 
     def span(self, start: int, end: int, inside: int, steps: Steps) -> Steps:
         """Add the steps of a byte range. Constructs before index `inside` enclose it, or are over."""
         offsets, node_starts = self.offsets, self.node_starts
         position = bisect_left(offsets, start)
-        index = bisect_left(node_starts, start, inside)
+        # Constructs mostly follow one another, so the next is seldom searched for.
+        index = inside if node_starts[inside] >= start else bisect_left(node_starts, start, inside)
         while node_starts[index] < end:
             node = self.nodes[index]
-            first = bisect_left(offsets, node_starts[index], position)
-            if first > position:
+            first = position
+            if offsets[position] < node_starts[index]:
+                first = bisect_left(offsets, node_starts[index], position)
                 steps.append((READ, self.values[position:first]))
             rule = self.grammar.flow[node.kind_id]
             index += 1
             PLANS[type(rule)](self, rule, node, index, steps)
             stop = self.reached = node.end_byte
             position = bisect_left(offsets, stop, first)
-            index = bisect_left(node_starts, stop, index)
-        last = bisect_left(offsets, end, position)
-        if last > position:
-            steps.append((READ, self.values[position:last]))
+            if node_starts[index] < stop:
+                index = bisect_left(node_starts, stop, index)
+        if offsets[position] < end:
+            steps.append((READ, self.values[position : bisect_left(offsets, end, position)]))
         return steps
 
     def around(self, start: int, end: int, holes: list[Node], inside: int, steps: Steps) -> None:

@@ -8,7 +8,7 @@ is both, and `a|b` is the first of the two that finds anything.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from operator import attrgetter, methodcaller
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -158,4 +158,4 @@ def selector(path: str) -> Callable[["Node"], list["Node"]]:
     if path.lstrip("-").isdigit():
         index = int(path)
         return lambda node: node.children[index : index + 1 or None]
-    return methodcaller("children_by_field_name", path)
+    return lambda node: node.children_by_field_name(path)
