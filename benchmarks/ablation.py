@@ -22,7 +22,6 @@ CHANGES = {
         "",
         "--data_flow_length 0",
         "--objective pair --batch_size 32",
-        "--lexical_size 0",
         "--class_proxies false",
         "--matrix_learning_rate 0",
         "--matrix_learning_rate 1e-3",

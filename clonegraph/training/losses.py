@@ -28,6 +28,7 @@ def by_cosine(vectors: Tensor, examples: Examples, temperature: float, class_wei
     """Labels given by pair say nothing of the batch's other snippets, so those are no negatives."""
     if examples.labels is None:
         return supervised_contrastive(vectors, send(examples.classes, vectors.device), temperature)
-    log_odds = (F.cosine_similarity(*vectors.chunk(2)) - PAIR_CENTER) / temperature
+    left, right = vectors.chunk(2)
+    log_odds = (F.cosine_similarity(left, right) - PAIR_CENTER) / temperature
     logits = torch.stack([torch.zeros_like(log_odds), log_odds], dim=1)
     return F.cross_entropy(logits, send(examples.labels, vectors.device), class_weights)
