@@ -12,6 +12,7 @@ from clonegraph.config import Config
 from clonegraph.features import ragged, schema
 from clonegraph.features.schema import Role
 from clonegraph.features.subtokens import CodeTokenizer, SubTokens
+from clonegraph.source.corpus import in_one_piece
 
 BLOCK_TOKENS = 250_000  # bounds the working memory of one block of snippets
 
@@ -95,7 +96,7 @@ def build_features(
         return _documents(snippets, tokenizer, layout, offsets, first_snippet=start)
 
     with ThreadPoolExecutor(workers or pa.cpu_count()) as pool:
-        return Features(pa.concat_tables(pool.map(block, cuts[:-1], cuts[1:])).combine_chunks())
+        return Features(in_one_piece(pa.concat_tables(pool.map(block, cuts[:-1], cuts[1:]))))
 
 
 def _windows(bounds: np.ndarray, layout: Layout) -> tuple[np.ndarray, ...]:

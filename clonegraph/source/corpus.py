@@ -35,7 +35,12 @@ def analyse_all(
             for batch in _run(jobs, workers, useful_workers):
                 batches.append(_to_arrow(batch))
                 bar.update(len(batch.problems))
-    return pa.Table.from_batches(batches).combine_chunks()
+    return in_one_piece(pa.Table.from_batches(batches))
+
+
+def in_one_piece(table: pa.Table) -> pa.Table:
+    """So that taking rows is fast. Arrow's own allocator asks for huge pages, which are slow to get in a VM."""
+    return table.combine_chunks(pa.system_memory_pool())
 
 
 def _cuts(codes: Sequence[str]) -> list[int]:
