@@ -162,7 +162,7 @@ def _load_parsed(pool: Pool, pool_key: str, config: Config, cache_dir: Path) -> 
         say(f"Parsing {len(pool.snippets):,} snippets")
         code, languages = (pool.snippets[name].to_pylist() for name in ("code", "language"))
         parsed = analyse_all(code, languages, workers=config.preprocessing_num_workers)
-        write_arrow(folder / "parsed.arrow", parsed.combine_chunks())
+        write_arrow(folder / "parsed.arrow", parsed)
 
     parsed = map_arrow(cached(cache_dir, "parsed", pool_key, build) / "parsed.arrow")
     return parsed, describe_parsing(pool.snippets, parsed)

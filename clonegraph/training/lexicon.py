@@ -29,10 +29,8 @@ def train_lexicon(training: TrainingSet) -> Lexicon:
     steps = int(np.clip(EPOCHS * dealer.steps_per_epoch, FEWEST_STEPS, MOST_STEPS))
     batches = list(islice(dealer, steps))
     snippets = np.unique(np.concatenate([batch.snippets for batch in batches]))
-    parsed, rng = (
-        training.prepared.parsed.select(["tokens", "variables"]).take(snippets),
-        np.random.default_rng(config.seed),
-    )
+    parsed = training.prepared.parsed.select(["tokens", "variables"]).take(snippets)
+    rng = np.random.default_rng(config.seed)
     table = _first_table(parsed, config.lexical_size, config.seed)
     renamed = (training.rename(parsed.slice(start, BLOCK), rng) for start in range(0, len(parsed), BLOCK))
     blocks = (table.look_up(*block) for each in chain([parsed], renamed) for block in find_terms(each))
@@ -49,7 +47,7 @@ def train_lexicon(training: TrainingSet) -> Lexicon:
     optimizer = torch.optim.Adam([table.vectors.requires_grad_()], eps=EPSILON, fused=True)
     for step, batch in enumerate(batches):
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * rise_and_fall((step + 0.5) / steps, WARMUP)
-        losses.by_cosine(embed(batch.snippets, DROPOUT), batch, TEMPERATURE, class_weights).backward()
+        losses.of_examples(embed(batch.snippets, DROPOUT), batch, TEMPERATURE, class_weights).backward()
         optimizer.step()
         optimizer.zero_grad()
     table.vectors.requires_grad_(False).copy_(table.vectors.half())  # as it is stored

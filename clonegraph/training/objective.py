@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from clonegraph.errors import InputError
@@ -61,12 +60,7 @@ class Objective(nn.Module):
         vectors = self._run(lambda rows: self.network(collate(rows).to(device)), passes)
         vectors = vectors[send(places[np.concatenate(order)].argsort(), device)]
         vectors = self.ranks.gather(vectors, len(examples.snippets))
-        if self.network.head:
-            assert examples.labels is not None
-            logits = self.network.head(*vectors.chunk(2))
-            loss = F.cross_entropy(logits, send(examples.labels, device), self.class_weights)
-        else:
-            loss = losses.by_cosine(vectors, examples, temperature, self.class_weights)
+        loss = losses.of_examples(vectors, examples, temperature, self.class_weights, self.network.head)
         if self.proxies is not None:
             loss = loss + losses.proxy_softmax(vectors, send(examples.classes, device), self.proxies, temperature)
         return loss, vectors.detach()
