@@ -14,7 +14,6 @@ from transformers import AutoModel
 import evaluate
 import model as model_command
 import preprocess
-from clonegraph import storage
 from clonegraph.errors import InputError
 from clonegraph.features import ragged, schema, vocabulary
 from clonegraph.features.prepared import prepare_data
@@ -84,8 +83,8 @@ def test_the_schedule_fits_whichever_budget_ends_first():
 
 
 def test_a_time_budget_ends_the_run(tiny_config, tmp_path):
-    run = Run.load(train(tiny_config(max_steps=None, max_minutes=0.01, output_dir=str(tmp_path))))
-    assert storage.read_json(tmp_path / "run.json")["minutes"] >= 0.01 and "validation_f1" in run.log()[-1]
+    run = Run.load(train(tiny_config(max_steps=None, max_minutes=0.005, lexical_size=0, output_dir=str(tmp_path))))
+    assert run.log()[-1]["seconds"] >= 0.3 and "validation_f1" in run.log()[-1]
 
 
 def test_the_best_checkpoint_is_the_one_kept(tiny_config, tmp_path):
