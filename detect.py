@@ -123,7 +123,7 @@ def compare_files(flags: argparse.Namespace) -> int:
 
     a, b = (read_file(place, flags.language) for place in flags.places)
     detector = Detector.load(flags.run)
-    threshold = detector.scorer.run.calibration.threshold if flags.threshold is None else flags.threshold
+    threshold = detector.run.calibration.threshold if flags.threshold is None else flags.threshold
     matches = detector.compare_all([(a, b)], flags.language, flags.starter, threshold)
     write_outputs(flags, match_table(matches), matches)
     print(describe_pair(matches[0], threshold))

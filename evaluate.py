@@ -45,15 +45,15 @@ def parse_arguments(argv: Arguments) -> argparse.Namespace:
 
 
 def evaluate(arguments: argparse.Namespace) -> None:
-    from clonegraph.evaluation import outputs, tables
+    from clonegraph.evaluation import outputs, text_tables
     from clonegraph.evaluation.assessment import assess, hard_pairs, lead, summarise
     from clonegraph.evaluation.bootstrap import Bootstrap
     from clonegraph.evaluation.breakdowns import breakdowns
+    from clonegraph.evaluation.evaluation_set import choose_trial
     from clonegraph.evaluation.report import report
     from clonegraph.evaluation.robustness import under_rewrites
     from clonegraph.evaluation.systems import Baseline, Model, System
-    from clonegraph.evaluation.trial import choose_trial
-    from clonegraph.scoring.runs import Run, find_run
+    from clonegraph.runs import Run, find_run
     from clonegraph.storage import write_text
 
     # The data and the output folder are checked before anything slow starts.
@@ -65,10 +65,8 @@ def evaluate(arguments: argparse.Namespace) -> None:
     folder = arguments.output_dir or outputs.default_folder(arguments.run, runs["run"].folder)
     metrics_file, details = outputs.prepare(folder, trial)
 
-    from clonegraph.scoring.scorer import Scorer
-
     names = outputs.run_names({"run": arguments.run, "compared": arguments.compare}, runs)
-    models = {role: Model(names[role], Scorer.load(run.folder), trial) for role, run in runs.items()}
+    models = {role: Model(names[role], run, trial) for role, run in runs.items()}
     model, baseline = models["run"], Baseline(trial)
     systems: dict[str, System] = {"run": model, "baseline": baseline, **models}
 
@@ -91,14 +89,14 @@ def evaluate(arguments: argparse.Namespace) -> None:
     write_text(details / "report.html", report(figures, trial, model, list(assessments.values())))
     outputs.write_metrics(metrics_file, trial.split, figures)
 
-    print(tables.headline(figures), *(f"Note: {note}" for note in figures["notes"]), sep="\n")
-    for table in tables.all_tables(figures, PROBLEMS_PRINTED):
+    print(text_tables.headline(figures), *(f"Note: {note}" for note in figures["notes"]), sep="\n")
+    for table in text_tables.all_tables(figures, PROBLEMS_PRINTED):
         print(f"\n{table}")
     say(f"\nFigures: {metrics_file}\nReport:  {details / 'report.html'}\nScores:  {details / 'scores.parquet'}")
 
 
 def summarise_runs(folders: list[Path], split: str) -> None:
-    from clonegraph.evaluation.tables import folds_table
+    from clonegraph.evaluation.text_tables import folds_table
     from clonegraph.storage import read_json
 
     if len({folder.resolve() for folder in folders}) < max(len(folders), 2):

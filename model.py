@@ -50,8 +50,8 @@ def main(argv: Arguments) -> None:
     flags = parser.parse_args(argv)
 
     from clonegraph import hub
-    from clonegraph.scoring.publishing import export_run
-    from clonegraph.scoring.runs import Run, find_run, finished_runs
+    from clonegraph.publishing import export_run
+    from clonegraph.runs import Run, find_run, finished_runs
 
     if not (flags.run or flags.export or finished_runs()):
         say("There is no finished run, so this is the model that train.py starts from")

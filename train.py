@@ -18,7 +18,7 @@ from clonegraph.flags import config_parser, parse_config
 
 if TYPE_CHECKING:
     from clonegraph.training.objective import Objective
-    from clonegraph.training.sampling import TrainingSet
+    from clonegraph.training.samplers import TrainingSet
     from clonegraph.training.state import State
     from clonegraph.training.validation import Validator
 
@@ -33,7 +33,7 @@ def train(config: Config) -> Path:
     from clonegraph.training.monitor import describe
     from clonegraph.training.objective import Objective
     from clonegraph.training.ranks import Ranks
-    from clonegraph.training.sampling import TrainingSet
+    from clonegraph.training.samplers import TrainingSet
     from clonegraph.training.validation import Validator
 
     named, ranks = run_folder.choose_folder(config), Ranks()
@@ -122,7 +122,7 @@ def main(argv: Arguments) -> None:
     parser = config_parser(__doc__)
     config, _ = parse_config(parser, argv)
     if config.resume:
-        from clonegraph.scoring.runs import CONFIG_FILE
+        from clonegraph.runs import CONFIG_FILE
         from clonegraph.training.folder import unfinished_run
 
         if folder := unfinished_run(config.output_dir):  # its own settings stand where none are given

@@ -21,14 +21,14 @@ from clonegraph.features.documents import Layout, build_features
 from clonegraph.features.prepared import prepare_data
 from clonegraph.features.subtokens import joined_texts
 from clonegraph.model.engine import Engine
+from clonegraph.model.inference import encode
 from clonegraph.model.weights import pretrained_network
-from clonegraph.scoring.encoding import encode
-from clonegraph.scoring.scorer import Scorer
+from clonegraph.runs import Run
 from clonegraph.training.losses import supervised_contrastive
 from clonegraph.training.objective import Objective
 from clonegraph.training.optimizer import Optimizer
 from clonegraph.training.ranks import Ranks
-from clonegraph.training.sampling import Examples, TrainingSet
+from clonegraph.training.samplers import Examples, TrainingSet
 
 GPU = torch.cuda.is_available()
 WARM_UP, STEPS = (6, 20) if GPU else (1, 2)
@@ -159,19 +159,19 @@ def encoding(name: str, config: Config, count: int) -> None:
 
 def scoring(run: Path, config: Config) -> None:
     """The plain method is timed on a sample of the pairs, with its inputs made beforehand."""
-    scorer, corpus = Scorer.load(run), load_corpus(replace(config, max_test_samples=PAIRS))
+    embedder, corpus = Run.load(run).embedder, load_corpus(replace(config, max_test_samples=PAIRS))
     test = corpus.splits["test"]
     pairs = np.searchsorted(test.snippets, test.pairs[:, :2])
-    ours = timed(lambda: scorer.similarity_of_pairs(scorer.embed_corpus(corpus, test.snippets), pairs), 1 + GPU)
+    ours = timed(lambda: embedder.similarity.of_pairs(embedder.embed_corpus(corpus, test.snippets), pairs), 1 + GPU)
 
-    sample, engine = test.pairs[: 64 if GPU else 8, :2].ravel(), scorer.engine
+    sample, engine = test.pairs[: 64 if GPU else 8, :2].ravel(), embedder.engine
     plain = PlainModel(run).eval().to(engine.device)
     inputs = plain.inputs(corpus.snippets["code"].take(sample).to_pylist(), str(config.language))
     with torch.no_grad(), engine.autocast():
         expected = plain(inputs).cpu()
         theirs = timed(lambda: plain(inputs), 2) * 2 * len(pairs) / len(sample)
-    cut = build_features(corpus.parsed.take(sample), scorer.tokenizer, replace(scorer.layout, window_stride=None))
-    _check(encode(scorer.network, engine, cut, np.arange(len(sample))), expected, "the plain method")
+    cut = build_features(corpus.parsed.take(sample), embedder.tokenizer, replace(embedder.layout, window_stride=None))
+    _check(encode(embedder.network, engine, cut, np.arange(len(sample))), expected, "the plain method")
     show(
         f"Scoring {len(pairs):,} pairs",
         f"{ours:.2f} s",

@@ -15,10 +15,10 @@ import numpy as np
 from clonegraph.cli import Arguments, command
 from clonegraph.errors import InputError
 from clonegraph.features.prepared import prepare_data
-from clonegraph.scoring.encoding import encode
-from clonegraph.scoring.metrics import average_precisions_at_r, best_threshold
-from clonegraph.scoring.scorer import Scorer
-from clonegraph.scoring.space import Crowding, Space, Whitening
+from clonegraph.metrics import average_precisions_at_r, best_threshold
+from clonegraph.model.embedding_head import Crowding, Space, Whitening
+from clonegraph.model.inference import encode
+from clonegraph.runs import Run
 
 
 def variants(space: Space | None) -> dict[str, Space]:
@@ -39,8 +39,8 @@ def variants(space: Space | None) -> dict[str, Space]:
 def main(argv: Arguments) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("run", type=Path)
-    scorer = Scorer.load(parser.parse_args(argv).run)
-    spaces, prepared = variants(scorer.space), prepare_data(scorer.run.config)
+    scorer = Run.load(parser.parse_args(argv).run).embedder
+    spaces, prepared = variants(scorer.space), prepare_data(scorer.config)
     split = prepared.corpus.splits["validation"]
     pooled = encode(scorer.network, scorer.engine, prepared.features, split.snippets)
     parsed, groups = prepared.parsed.take(split.snippets), prepared.corpus.groups[split.snippets]
@@ -48,8 +48,8 @@ def main(argv: Arguments) -> None:
     print("| Left out | F1 | MAP@R |\n| --- | --- | --- |")
     for name, space in spaces.items():
         vectors = space.join(pooled, space.lexical(parsed)).numpy()
-        f1 = best_threshold(scorer.similarity_of_pairs(vectors, pairs), split.pairs[:, 2])[1]
-        ranking = np.nanmean(average_precisions_at_r(scorer.similarity_matrix, vectors, groups))
+        f1 = best_threshold(scorer.similarity.of_pairs(vectors, pairs), split.pairs[:, 2])[1]
+        ranking = np.nanmean(average_precisions_at_r(scorer.similarity.matrix, vectors, groups))
         print(f"| {name} | {f1:.4f} | {ranking:.3f} |")
 
 

@@ -17,7 +17,7 @@ from clonegraph.data.readers import read_pool
 from clonegraph.data.sources import find_source
 from clonegraph.features.documents import Layout, build_features
 from clonegraph.features.subtokens import CodeTokenizer
-from clonegraph.source.corpus import analyse_all
+from clonegraph.source.parsing import analyse_all
 
 ROOT = Path(__file__).parents[1]
 

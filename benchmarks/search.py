@@ -103,7 +103,7 @@ def main(argv: Arguments) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         files = write_sample(Path(os.environ["CLONEGRAPH_DATA"], "python.parquet"), Path(scratch))
         script = Path(__file__).parents[1] / "detect.py"
-        detect: list[str | Path] = [sys.executable, script, "--run", detector.scorer.run.folder]
+        detect: list[str | Path] = [sys.executable, script, "--run", detector.run.folder]
         cold = timed(lambda: subprocess.run([*detect, *files[:2]], check=True, capture_output=True), 3)
         print("Two files, cold start:", cold)
 

@@ -1,7 +1,7 @@
 """Every setting of a run, checked where it is built."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal, get_args
 
 from clonegraph.errors import InputError
@@ -15,6 +15,12 @@ class Config:
 
     dataset_name: str = "PoolC/1-fold-clone-detection-600k-5fold"
     """A Hub id, a file, a folder, or "demo" for the data that ships with clonegraph."""
+    more_datasets: list[str] = field(default_factory=list)
+    """Further sources to train on. Giving --dataset_name several times fills it."""
+    dataset_config: str | None = None
+    """Which configuration to read, of a Hub data set that has several."""
+    encoding: str | None = None
+    """The encoding of text that is not Unicode, such as cp1251 or gbk."""
     language: str | None = None
     """The language of data that names none (else Python), or a comma list to select from a mixed table."""
     code_column: str | None = None
@@ -45,8 +51,8 @@ class Config:
     """Weight the pair loss by class; auto does so when the majority class exceeds class_weight_threshold."""
     class_weight_threshold: float = 0.6
     """The majority share above which auto turns class weights on."""
-    seed: int = 42
-    """Seeds the splits, the samples and training."""
+    data_seed: int = 42
+    """Seeds the splits and the samples of pairs. Runs are comparable when it is the same."""
     cache_dir: str = "~/.cache/clonegraph"
     """Where pools and features are cached."""
     preprocessing_num_workers: int | None = None
@@ -86,6 +92,8 @@ class Config:
     structure_embeddings: bool = False
     """Add embeddings of each token's depth, sibling index and node type."""
 
+    seed: int = 42
+    """Seeds training. It leaves the splits as they are."""
     objective: Literal["contrastive", "pair"] = "contrastive"
     """Learn vectors that are compared by cosine, or the original's classifier over a pair."""
     batch_size: int = 128
@@ -129,6 +137,8 @@ class Config:
     search_false_positive_rate: float = 0.001
     """The share of validation non-clones that the threshold for searching lets through."""
 
+    device: str = "auto"
+    """cpu, cuda or cuda:N; auto takes a GPU if there is one."""
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """auto takes bf16 where the hardware has it, else fp16 on a GPU and fp32 on a CPU."""
     compile: Literal["auto", "on", "off"] = "auto"
@@ -143,12 +153,12 @@ class Config:
     """Carry on the run in output_dir, or the newest unfinished one, from its last checkpoint."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if value is None and type(None) not in get_args(field.type):
-                raise InputError(f"{field.name} needs a value")
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if value is None and type(None) not in get_args(setting.type):
+                raise InputError(f"{setting.name} needs a value")
             if isinstance(value, int | float) and not isinstance(value, bool):
-                _check_number(field.name, value)
+                _check_number(setting.name, value)
         stride = self.window_stride or 1
         for holds, message in (
             (self.code_length >= 8, "code_length must be at least 8"),
@@ -166,11 +176,25 @@ class Config:
                 raise InputError(message)
 
     @property
+    def sources(self) -> list["Config"]:
+        """These settings for each data set by itself."""
+        return [replace(self, dataset_name=name, more_datasets=[]) for name in (self.dataset_name, *self.more_datasets)]
+
+    @property
     def from_scratch(self) -> bool:
         return self.model_name_or_path == SCRATCH
 
 
-_MAY_BE_ZERO = {"seed", "fold", "num_folds", "data_flow_length", "weight_decay", "split_probability", "dropout"}
+_MAY_BE_ZERO = {
+    "seed",
+    "data_seed",
+    "fold",
+    "num_folds",
+    "data_flow_length",
+    "weight_decay",
+    "split_probability",
+    "dropout",
+}
 _MAY_BE_ZERO |= {"warmup_fraction", "pretrain_fraction", "lexical_size", "matrix_learning_rate", "rename_probability"}
 _BELOW_ONE = {"test_group_fraction", "warmup_fraction", "pretrain_fraction", "dropout", "search_false_positive_rate"}
 _AT_MOST_ONE = {"split_probability", "rename_probability", "class_weight_threshold"}

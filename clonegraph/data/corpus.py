@@ -13,17 +13,17 @@ from clonegraph.cli import say
 from clonegraph.config import Config
 from clonegraph.data import leakage
 from clonegraph.data.arrow import map_arrow, write_arrow
+from clonegraph.data.data_report import describe_parsing, describe_split, summary
 from clonegraph.data.near_duplicates import find_near_duplicates
 from clonegraph.data.pool import Part, Pool, number_groups
 from clonegraph.data.readers import read_pool
-from clonegraph.data.report import describe_parsing, describe_split, summary
 from clonegraph.data.sampling import decide_class_weights, sample_pairs
 from clonegraph.data.sources import content_key, find_source
 from clonegraph.data.splits import SPLITS, make_splits, missing_class
 from clonegraph.data.tables import read_table
 from clonegraph.errors import InputError
-from clonegraph.source.corpus import analyse_all
 from clonegraph.source.languages import grammar_versions
+from clonegraph.source.parsing import analyse_all
 from clonegraph.storage import cached, check_format, code_version, digest, read_json, replacing, write_json
 
 FORMAT_VERSION = 1
@@ -215,7 +215,7 @@ def _sample(name: str, part: Part, groups: np.ndarray, benchmark: bool, config: 
     if benchmark and part.pairs is not None and name != "train":
         # The published test pairs stay whole, and the threshold for them is chosen at their share of clones.
         limit, balance = None if name == "test" else limit, False
-    pairs = sample_pairs(part, groups, limit, balance, np.random.default_rng([config.seed, SPLITS.index(name)]))
+    pairs = sample_pairs(part, groups, limit, balance, np.random.default_rng([config.data_seed, SPLITS.index(name)]))
     if not missing_class(part, groups):
         _check_classes({name: Part(part.snippets, pairs)}, (name,), groups, config, f" in a sample of {limit}")
     return Split(np.unique(pairs[:, :2]) if learns_from_problems else part.snippets, pairs)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from clonegraph.data.columns import SPLIT_NAMES, split_name
-from clonegraph.data.hub import download
+from clonegraph.data.hub_datasets import download
 from clonegraph.data.tables import SUFFIXES, table_suffix
 from clonegraph.errors import InputError
 from clonegraph.source.languages import language_of, resolve_language

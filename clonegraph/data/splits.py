@@ -98,7 +98,7 @@ def _divide(
         if problems < (needed := FEWEST_PROBLEMS * (config.num_folds or len(names))):
             into = f"{config.num_folds} folds" if config.num_folds else " and ".join(names)
             raise InputError(f"{config.dataset_name}: too few problems to split; {into} need {needed}, not {problems}")
-    rng = np.random.default_rng(config.seed)
+    rng = np.random.default_rng(config.data_seed)
     for units in [groups] if grouped else _clusters(part, snippets):
         sizes = np.bincount(units[part.snippets], minlength=units.max() + 1)
         # A small pair table can be dealt so that a split lacks a class. Folds must all come from one deal.

@@ -8,7 +8,7 @@ from clonegraph.detection.files import Snippet
 from clonegraph.detection.index import Index
 from clonegraph.detection.overlap import overlap
 from clonegraph.detection.snippets import Profile
-from clonegraph.scoring.scorer import Scorer
+from clonegraph.runs import Run
 
 EXACT = "exact copy"
 RENAMED = "renamed copy"
@@ -42,14 +42,14 @@ class Match:
         return self.copy or self.verdict == SAME
 
 
-def similarities(scorer: Scorer, left: Index, right: Index, pairs: np.ndarray) -> np.ndarray:
+def similarities(run: Run, left: Index, right: Index, pairs: np.ndarray) -> np.ndarray:
     """The model's similarity for [n, 2] rows. Each pair goes in one fixed order, so a swap cannot move even a bit."""
     result = np.empty(len(pairs))
     for start in range(0, len(pairs), PAIRS_AT_ONCE):
         rows = pairs[start : start + PAIRS_AT_ONCE]
         swap = np.array([left.profiles[i].key > right.profiles[j].key for i, j in rows.tolist()])[:, None]
         a, b = left.vectors[rows[:, 0]], right.vectors[rows[:, 1]]
-        result[start : start + len(rows)] = scorer.similarity(np.where(swap, b, a), np.where(swap, a, b))
+        result[start : start + len(rows)] = run.embedder.similarity.of_rows(np.where(swap, b, a), np.where(swap, a, b))
     return result
 
 

@@ -28,7 +28,7 @@ def write_page(path: Path, matches: Sequence[Match], starter: Sequence[int], fin
         for match, a, b in zip(matches, texts[::2], texts[1::2], strict=True)
     ]
     page = pages.render(
-        "detection/report.html",
+        "detection/matches.html",
         pairs=pairs,
         findings=findings,
         summary=summary(findings) if findings else "",

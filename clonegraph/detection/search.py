@@ -14,7 +14,7 @@ from clonegraph.detection.matches import Match, judge, similarities
 from clonegraph.detection.overlap import THRESHOLD as OVERLAP_THRESHOLD
 from clonegraph.detection.overlap import overlap
 from clonegraph.detection.snippets import Scope
-from clonegraph.scoring.scorer import Scorer
+from clonegraph.runs import Run
 
 Measure = Literal["score", "overlap"]
 
@@ -59,18 +59,18 @@ class Findings:
 class Search:
     """Each snippet of `left` against `right`, which is `left` itself for a search within one body of code."""
 
-    def __init__(self, scorer: Scorer, left: Index, right: Index, rank_by: Measure, threshold: float | None) -> None:
-        self.scorer, self.left, self.right, self.rank_by = scorer, left, right, rank_by
-        self.calibration = scorer.run.calibration
+    def __init__(self, run: Run, left: Index, right: Index, rank_by: Measure, threshold: float | None) -> None:
+        self.run, self.left, self.right, self.rank_by = run, left, right, rank_by
+        self.calibration = run.calibration
         self.within = left is right
         self.uses_run_threshold = threshold is None and rank_by == "score"
         default = self.calibration.search_threshold if rank_by == "score" else OVERLAP_THRESHOLD
         self.threshold = default if threshold is None else threshold
 
-    def run(self) -> Findings:
+    def find(self) -> Findings:
         left, right = self.left, self.right
         pairs = np.unique(np.fromiter(chain(self._copies(), self._neighbours()), np.dtype((np.int64, 2))), axis=0)
-        similarity = similarities(self.scorer, left, right, pairs)
+        similarity = similarities(self.run, left, right, pairs)
         same_from = self.threshold if self.rank_by == "score" else self.calibration.search_threshold
         matches = judge(left, right, pairs, self.calibration.probability(similarity), same_from)
 
@@ -134,7 +134,7 @@ class Search:
 
     def _block(self, rows: np.ndarray) -> np.ndarray:
         if self.rank_by == "score":
-            return self.scorer.similarity_matrix(self.left.vectors[rows], self.right.vectors)
+            return self.run.embedder.similarity.matrix(self.left.vectors[rows], self.right.vectors)
         return self.right.signatures.overlaps([self.left.profiles[row].signature for row in rows])
 
     def _passes(self, values: np.ndarray) -> np.ndarray:
@@ -186,7 +186,7 @@ class Search:
         (index, row), others = self._locate(first), [self._locate(node) for node in nodes]
         if self.rank_by == "score":
             vectors = np.stack([each.vectors[at] for each, at in others])
-            values = self.scorer.similarity_matrix(index.vectors[[row]], vectors)[0]
+            values = self.run.embedder.similarity.matrix(index.vectors[[row]], vectors)[0]
         else:
             signature = index.profiles[row].signature
             values = np.array([overlap(signature, each.profiles[at].signature) for each, at in others])

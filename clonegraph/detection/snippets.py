@@ -12,9 +12,9 @@ import pyarrow as pa
 from clonegraph.detection import overlap
 from clonegraph.detection.files import Skipped, Snippet, read_files
 from clonegraph.detection.substance import why_not_a_program
-from clonegraph.source.corpus import analyse_all
 from clonegraph.source.functions import find_functions
 from clonegraph.source.limits import LimitError
+from clonegraph.source.parsing import analyse_all
 
 Unit = Literal["file", "function"]
 

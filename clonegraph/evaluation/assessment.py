@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from clonegraph.evaluation.bootstrap import Bootstrap, Estimate
+from clonegraph.evaluation.evaluation_set import EvaluationSet
 from clonegraph.evaluation.measures import Tally, calibration_error, tally
 from clonegraph.evaluation.sweep import Sweep, sweep
 from clonegraph.evaluation.systems import Model, System
-from clonegraph.evaluation.trial import Trial
 
 HARD_SHARE = 0.1
 
@@ -33,7 +33,7 @@ def hard_pairs(labels: np.ndarray, lexical_scores: np.ndarray) -> np.ndarray:
     return np.concatenate([indices[: math.ceil(HARD_SHARE * len(indices))] for indices in by_hardness])
 
 
-def assess(system: System, trial: Trial, hard: np.ndarray, bootstrap: Bootstrap) -> Assessment:
+def assess(system: System, trial: EvaluationSet, hard: np.ndarray, bootstrap: Bootstrap) -> Assessment:
     tallies, estimates = {}, {}
 
     def add(name: str, pairs: np.ndarray, scores: np.ndarray, exact: Tally | None = None) -> None:
@@ -54,7 +54,7 @@ def assess(system: System, trial: Trial, hard: np.ndarray, bootstrap: Bootstrap)
     return Assessment(system, tallies, estimates, swept, listed_scores)
 
 
-def summarise(assessment: Assessment, trial: Trial) -> Figures:
+def summarise(assessment: Assessment, trial: EvaluationSet) -> Figures:
     system = assessment.system
     sets = {
         name: {**figures_of(assessment.estimates[name]), **_counts(counted)}

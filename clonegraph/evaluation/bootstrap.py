@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from clonegraph.evaluation.measures import Tally, measure
-from clonegraph.scoring.metrics import row_blocks
+from clonegraph.metrics import row_blocks
 
 RESAMPLES = 1000
 QUANTILES = np.concatenate([np.linspace(0, 1, 65), 1 - np.geomspace(1e-4, 0.05, 64)])

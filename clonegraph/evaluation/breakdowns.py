@@ -5,14 +5,14 @@ import itertools
 import numpy as np
 
 from clonegraph.evaluation.assessment import Assessment, Figures
+from clonegraph.evaluation.evaluation_set import EvaluationSet
 from clonegraph.evaluation.measures import measure, tally
 from clonegraph.evaluation.systems import System
-from clonegraph.evaluation.trial import Trial
 
 LENGTH_EDGES = (0, 64, 128, 256, 512, 1024)
 
 
-def breakdowns(assessment: Assessment, trial: Trial) -> Figures:
+def breakdowns(assessment: Assessment, trial: EvaluationSet) -> Figures:
     return {
         "by_problem": _by_problem(assessment, trial),
         "by_length": _by_length(assessment.system, trial),
@@ -20,7 +20,7 @@ def breakdowns(assessment: Assessment, trial: Trial) -> Figures:
     }
 
 
-def _by_problem(assessment: Assessment, trial: Trial) -> list[Figures]:
+def _by_problem(assessment: Assessment, trial: EvaluationSet) -> list[Figures]:
     """Worst MAP@R first."""
     if not assessment.sweep:
         return []
@@ -53,14 +53,14 @@ def _by_problem(assessment: Assessment, trial: Trial) -> list[Figures]:
     ]
 
 
-def _by_length(system: System, trial: Trial) -> list[Figures]:
+def _by_length(system: System, trial: EvaluationSet) -> list[Figures]:
     """A pair is as long as its longer snippet, in source tokens."""
     band = np.digitize(trial.lengths[trial.pairs[:, :2]].max(axis=1), LENGTH_EDGES) - 1
     names = [*(f"{low}-{high - 1}" for low, high in itertools.pairwise(LENGTH_EDGES)), f"{LENGTH_EDGES[-1]}+"]
     return [{"tokens": names[index], **_part(system, trial, band == index)} for index in np.unique(band)]
 
 
-def _by_language_pair(assessment: Assessment, trial: Trial) -> list[Figures]:
+def _by_language_pair(assessment: Assessment, trial: EvaluationSet) -> list[Figures]:
     """MAP@R has a direction: the first language's snippets are the queries, the second's the candidates."""
     names, language = np.unique(trial.languages, return_inverse=True)
     ends = np.sort(language[trial.pairs[:, :2]], axis=1)
@@ -83,7 +83,7 @@ def _by_language_pair(assessment: Assessment, trial: Trial) -> list[Figures]:
     ]
 
 
-def _part(system: System, trial: Trial, chosen: np.ndarray) -> Figures:
+def _part(system: System, trial: EvaluationSet, chosen: np.ndarray) -> Figures:
     labels = trial.pairs[chosen, 2]
     measures = measure(tally(system.scores[chosen], labels, system.cut))
     figures = {name: float(measures[name]) for name in ("precision", "recall", "f1", "roc_auc")}

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from clonegraph.evaluation.assessment import Assessment, Figures
+from clonegraph.evaluation.evaluation_set import EvaluationSet
 from clonegraph.evaluation.systems import Model
-from clonegraph.evaluation.trial import Trial
-from clonegraph.scoring.metrics import row_blocks
-from clonegraph.scoring.runs import Run
+from clonegraph.metrics import row_blocks
+from clonegraph.runs import Run
 from clonegraph.storage import read_json, replacing, write_json, write_text
 
 
@@ -31,7 +31,7 @@ def run_names(given: dict[str, str | None], runs: dict[str, Run]) -> dict[str, s
     return names if len(set(names.values())) == len(names) else {role: f"{names[role]} ({role})" for role in names}
 
 
-def prepare(folder: Path, trial: Trial) -> tuple[Path, Path]:
+def prepare(folder: Path, trial: EvaluationSet) -> tuple[Path, Path]:
     """The metrics file and the folder for the rest. metrics.json is for the run's own data and pairs alone."""
     tag = f"-{_slug(Path(trial.corpus.report['data']['name']).stem)}-{trial.variant[:8]}" if trial.variant else ""
     details = folder / "evaluation" / f"{trial.split}{tag}"
@@ -45,7 +45,7 @@ def write_metrics(path: Path, split: str, figures: Figures) -> None:
     write_json(path, entries | {split: _with_nulls(figures)})
 
 
-def write_scores(path: Path, trial: Trial, model: Model, assessments: dict[str, Assessment]) -> None:
+def write_scores(path: Path, trial: EvaluationSet, model: Model, assessments: dict[str, Assessment]) -> None:
     similarity = assessments["run"].listed_scores
     columns = {
         "id1": trial.table["id"].take(trial.listed[:, 0]),
@@ -60,7 +60,7 @@ def write_scores(path: Path, trial: Trial, model: Model, assessments: dict[str, 
         pq.write_table(pa.table(columns | others), partial, compression="zstd")
 
 
-def write_predictions(folder: Path, trial: Trial, assessment: Assessment) -> Path:
+def write_predictions(folder: Path, trial: EvaluationSet, assessment: Assessment) -> Path:
     """Predictions as CodeXGLUE's evaluators read them: a ranking per query for POJ-104, else a verdict per pair."""
     ids, system = np.array(trial.table["id"].to_pylist(), object), assessment.system
     if not trial.has_problems:

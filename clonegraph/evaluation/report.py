@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from clonegraph.evaluation import charts, tables
+from clonegraph.evaluation import charts, text_tables
 from clonegraph.evaluation.assessment import Assessment, Figures
 from clonegraph.evaluation.charts import Chart, Curve, chart
+from clonegraph.evaluation.evaluation_set import EvaluationSet
 from clonegraph.evaluation.measures import reliability
 from clonegraph.evaluation.systems import Model
-from clonegraph.evaluation.trial import Trial
 from clonegraph.pages import render
 
 PROBLEMS_SHOWN = 50
@@ -21,16 +21,16 @@ HISTOGRAM_BINS = 50
 LOWEST_RATE = 1e-5
 
 
-def report(figures: Figures, trial: Trial, model: Model, assessments: list[Assessment]) -> str:
+def report(figures: Figures, trial: EvaluationSet, model: Model, assessments: list[Assessment]) -> str:
     return render(
         "evaluation/report.html",
         figures=figures,
-        headline=tables.headline(figures),
-        tables=tables.all_tables(figures, PROBLEMS_SHOWN),
+        headline=text_tables.headline(figures),
+        tables=text_tables.all_tables(figures, PROBLEMS_SHOWN),
         charts={
             "Curves": _curves(assessments),
             "Scores": _scores(model, trial.pairs[:, 2], assessments),
-            "Training": _training(model.scorer.run.log()),
+            "Training": _training(model.run.log()),
         },
         width=charts.WIDTH,
         height=charts.HEIGHT,
@@ -94,7 +94,7 @@ def _training(log: list[dict[str, Any]]) -> list[Chart]:
     return drawn
 
 
-def _worst(model: Model, trial: Trial, label: int) -> list[dict[str, Any]]:
+def _worst(model: Model, trial: EvaluationSet, label: int) -> list[dict[str, Any]]:
     """The most confident errors on one class. No snippet shows twice and no problem thrice, or one would fill it."""
     wrong = np.flatnonzero((trial.pairs[:, 2] == label) & ((model.scores >= model.cut) != label))
     shown: list[dict[str, Any]] = []

@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from clonegraph.evaluation.assessment import Figures, figures_of
 from clonegraph.evaluation.bootstrap import Bootstrap, Estimate
+from clonegraph.evaluation.evaluation_set import EvaluationSet
 from clonegraph.evaluation.measures import tally
 from clonegraph.evaluation.systems import Model
-from clonegraph.evaluation.trial import Trial
-from clonegraph.scoring.metrics import ranked_precisions
+from clonegraph.metrics import ranked_precisions
 from clonegraph.source import rewrite
 from clonegraph.source.limits import LimitError
 
@@ -25,7 +25,7 @@ MOST_PAIRS = 10_000
 UNREAD_COLUMNS = ["starts", "ends", "copy_key", "renamed_key"]  # parsed columns that never reach a model
 
 
-def under_rewrites(model: Model, trial: Trial, bootstrap: Bootstrap) -> Figures:
+def under_rewrites(model: Model, trial: EvaluationSet, bootstrap: Bootstrap) -> Figures:
     """Rewrite a seeded sample of snippets, and score each against its partners as they were written."""
     random = np.random.default_rng(trial.seed)
     paired = np.unique(trial.pairs[:, :2])
@@ -35,17 +35,17 @@ def under_rewrites(model: Model, trial: Trial, bootstrap: Bootstrap) -> Figures:
     pairs = random.permutation(pairs[np.isin(pairs[:, 0], sample)])[:MOST_PAIRS]  # the rewritten side is the left
 
     codes, languages = trial.table["code"].take(sample).to_pylist(), trial.languages[sample].tolist()
-    original_forms = _forms(model.scorer.parse(codes, languages))
+    original_forms = _forms(model.run.embedder.parse(codes, languages))
     scores, before = _measure(model, trial, bootstrap, sample, model.vectors[sample], pairs)
     figures = {}
     for name in REWRITES:
         new_codes = [_rewritten(name, code, languages[i], trial.seed + i) for i, code in enumerate(codes)]
-        parsed = model.scorer.parse(new_codes, languages)
+        parsed = model.run.embedder.parse(new_codes, languages)
         changed = np.flatnonzero([old != new for old, new in zip(original_forms, _forms(parsed), strict=True)])
         new_scores, after = scores, before
         if len(changed):
             vectors = model.vectors[sample]
-            vectors[changed] = model.scorer.embed(parsed.take(changed))
+            vectors[changed] = model.run.embedder.embed(parsed.take(changed))
             new_scores, after = _measure(model, trial, bootstrap, sample, vectors, pairs)
         figures[name] = {
             "snippets": len(sample),
@@ -71,10 +71,10 @@ def _forms(parsed: pa.Table) -> list[dict]:
 
 
 def _measure(
-    model: Model, trial: Trial, bootstrap: Bootstrap, sample: np.ndarray, vectors: np.ndarray, pairs: np.ndarray
+    model: Model, trial: EvaluationSet, bootstrap: Bootstrap, sample: np.ndarray, vectors: np.ndarray, pairs: np.ndarray
 ) -> tuple[np.ndarray, dict[str, Estimate]]:
     """The pairs' scores, F1 and MAP@R when `vectors` stand in for the sampled snippets."""
-    similarities = model.scorer.similarity_matrix(vectors, model.vectors)  # [sample, snippets]
+    similarities = model.run.embedder.similarity.matrix(vectors, model.vectors)  # [sample, snippets]
     scores = similarities[np.searchsorted(sample, pairs[:, 0]), pairs[:, 1]]
     f1 = bootstrap.measures(tally(scores, pairs[:, 2], model.cut), pairs, scores, model.cut)["f1"]
     precisions = np.full(len(trial), np.nan)

@@ -7,10 +7,10 @@ from tqdm import tqdm
 
 from clonegraph.data.pool import Part
 from clonegraph.data.sampling import sample_pairs
+from clonegraph.evaluation.evaluation_set import EvaluationSet
 from clonegraph.evaluation.measures import Tally
 from clonegraph.evaluation.systems import System
-from clonegraph.evaluation.trial import Trial
-from clonegraph.scoring.metrics import ranked_precisions, row_blocks
+from clonegraph.metrics import ranked_precisions, row_blocks
 
 LEVELS = 1 << 16
 SAMPLED_NON_CLONES, SAMPLED_CLONES = 200_000, 20_000  # about how many are kept for the bootstrap
@@ -25,7 +25,7 @@ class Sweep:
     precisions_among: dict[str, np.ndarray]  # the same with one language's snippets as candidates, for mixed data
 
 
-def sweep(system: System, trial: Trial) -> Sweep:
+def sweep(system: System, trial: EvaluationSet) -> Sweep:
     groups, count = trial.groups, len(trial)
     # The levels span twice the range of the sample; a score beyond that joins the first or the last.
     step = max(float(np.abs(system.scores - system.cut).max()), 1e-6) * 4 / LEVELS

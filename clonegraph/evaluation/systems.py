@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from clonegraph.errors import InputError
+from clonegraph.evaluation.evaluation_set import EvaluationSet
 from clonegraph.evaluation.tfidf import tfidf_vectors
-from clonegraph.evaluation.trial import Trial
-from clonegraph.scoring.metrics import best_threshold
+from clonegraph.metrics import best_threshold
 
 if TYPE_CHECKING:
-    from clonegraph.scoring.scorer import Scorer
+    from clonegraph.runs import Run
 
 SPARSE_PAIRS_AT_ONCE = 4096
 COMMON_SHARE = 1 / 25  # a gram in more of the snippets than this is multiplied faster as a dense column
@@ -36,26 +36,26 @@ class System(ABC):
 class Model(System):
     """A trained run, at the threshold that it took from its validation split."""
 
-    def __init__(self, name: str, scorer: "Scorer", trial: Trial) -> None:
-        self.name, self.scorer = name, scorer
+    def __init__(self, name: str, run: "Run", trial: EvaluationSet) -> None:
+        self.name, self.run = name, run
         first: dict[tuple[str, str], int] = {}  # a table may hold the same code under several ids
         texts = zip(trial.table["code"].to_pylist(), trial.languages, strict=True)
         distinct, copy_of = np.unique([first.setdefault(text, i) for i, text in enumerate(texts)], return_inverse=True)
-        self.vectors = scorer.embed_corpus(trial.corpus, trial.snippets[distinct])[copy_of]
+        self.vectors = run.embedder.embed_corpus(trial.corpus, trial.snippets[distinct])[copy_of]
         if not np.isfinite(self.vectors).all():
             raise InputError(f"{name} gives vectors that are not finite; its weights are damaged or diverged")
         self.scores = self.pair_scores(trial.pairs)
-        self.threshold = float(scorer.run.calibration.threshold)
+        self.threshold = float(run.calibration.threshold)
         self.cut = self._lowest_flagged_score()
 
     def pair_scores(self, pairs: np.ndarray) -> np.ndarray:
-        return self.scorer.similarity_of_pairs(self.vectors, pairs)
+        return self.run.embedder.similarity.of_pairs(self.vectors, pairs)
 
     def rows(self, rows: slice) -> np.ndarray:
-        return self.scorer.similarity_matrix(self.vectors[rows], self.vectors)
+        return self.run.embedder.similarity.matrix(self.vectors[rows], self.vectors)
 
     def probability(self, scores: np.ndarray) -> np.ndarray:
-        return self.scorer.run.calibration.probability(scores)
+        return self.run.calibration.probability(scores)
 
     def _lowest_flagged_score(self) -> float:
         """Bisect the calibration. Measures then work on raw scores, which do not saturate into ties near 0 and 1."""
@@ -71,7 +71,7 @@ class Baseline(System):
 
     name = "TF-IDF"
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: EvaluationSet) -> None:
         splits, tokens = trial.corpus.splits, trial.corpus.parsed["tokens"]
         has_train = "train" in splits and len(splits["train"].snippets) > 0
         has_validation = "validation" in splits and len(np.unique(splits["validation"].pairs[:, 2])) == 2

@@ -12,7 +12,7 @@ from clonegraph.config import Config
 from clonegraph.features import ragged, schema
 from clonegraph.features.schema import Role
 from clonegraph.features.subtokens import CodeTokenizer, SubTokens
-from clonegraph.source.corpus import in_one_piece
+from clonegraph.source.parsing import in_one_piece
 
 BLOCK_TOKENS = 250_000  # bounds the working memory of one block of snippets
 

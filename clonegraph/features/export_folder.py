@@ -12,8 +12,8 @@ from clonegraph.data.corpus import Corpus
 from clonegraph.errors import InputError
 from clonegraph.features import export, packing, schema
 from clonegraph.features.documents import Features, Layout, build_features
-from clonegraph.features.structure import parse_with_structure
 from clonegraph.features.subtokens import CodeTokenizer
+from clonegraph.features.syntax_columns import parse_with_structure
 from clonegraph.features.tokenizer_choice import TOKENIZER_SETTINGS, pretrained_tokenizer
 
 EXPORT_FILE = "export.json"  # written last: it marks the export as whole

@@ -13,8 +13,8 @@ from clonegraph.data.arrow import map_arrow, write_arrow
 from clonegraph.data.corpus import Corpus, load_corpus
 from clonegraph.features.documents import Features, Layout, build_features
 from clonegraph.features.export_folder import is_export, read_export
-from clonegraph.features.structure import with_structure
 from clonegraph.features.subtokens import CodeTokenizer
+from clonegraph.features.syntax_columns import with_structure
 from clonegraph.features.tokenizer_choice import fitted_tokenizer, pretrained_tokenizer
 
 

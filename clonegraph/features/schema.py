@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonegraph.source import columns as source
+from clonegraph.source import parsed_columns as source
 
 FORMAT_VERSION = 1
 

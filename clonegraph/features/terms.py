@@ -4,16 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import xxhash
 
-from clonegraph.features import ragged
+from clonegraph.source.ngrams import Tokens, ngrams
 
 TERM_BITS = 22
 TERMS = 1 << TERM_BITS
 BLOCK = 1 << 9  # snippets whose terms are held at once; a snippet's number and a term then fit an int32
 _FILLER = frozenset("(),:.=;{}")
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def find_terms(parsed: pa.Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -30,34 +27,13 @@ def find_terms(parsed: pa.Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 
 def _all(parsed: pa.Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    encoded = pc.list_flatten(parsed["tokens"]).combine_chunks().dictionary_encode()
-    words, entry = [word.replace("'", '"') for word in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
-    exact, folded = (_hashes(spellings)[entry] for spellings in (words, [word.lower() for word in words]))
-    owner = ragged.owners(ragged.lengths(parsed["tokens"])).astype(np.int32)
-    is_name = ragged.flat(parsed["variables"]) > 0
-    telling = ~is_name & np.array([word not in _FILLER for word in words], bool)[entry]
-
-    yield from _runs(owner, np.where(is_name, np.uint64(0), exact), kind=1, sizes=(1, 2, 3))
-    yield from _runs(owner, folded, kind=2, sizes=(1, 2))
-    yield from _runs(owner[telling], exact[telling], kind=3, sizes=(2,))
-
-
-def _runs(
-    owner: np.ndarray, tokens: np.ndarray, kind: int, sizes: tuple[int, ...]
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    hashes = np.full(len(tokens), kind, np.uint64)
-    for size in range(1, max(sizes) + 1):
-        last = tokens[size - 1 :]
-        hashes = _mix(hashes[: len(last)], last)
-        if size in sizes:
-            inside = owner[size - 1 :] == owner[: len(last)]
-            yield owner[size - 1 :][inside], hashes[inside]
-
-
-def _hashes(words: list[str]) -> np.ndarray:
-    return np.array([xxhash.xxh3_64_intdigest(word.encode()) for word in words], np.uint64)
-
-
-def _mix(state: np.ndarray, value: np.ndarray) -> np.ndarray:
-    mixed = state * _ODD + value
-    return (mixed ^ (mixed >> 32)) * _ODD
+    tokens = Tokens(parsed)
+    masked = tokens.hashes(lambda word: word.replace("'", '"'), mask_names=True)
+    folded = tokens.hashes(lambda word: word.replace("'", '"').lower())
+    telling = ~tokens.is_own_name & np.array([word not in _FILLER for word in tokens.spellings], bool)[tokens.spelling]
+    for salt, hashes, snippet, sizes in (
+        (1, masked, tokens.snippet, (1, 2, 3)),
+        (2, folded, tokens.snippet, (1, 2)),
+        (3, masked[telling], tokens.snippet[telling], (2,)),
+    ):
+        yield from ((snippet[starts], found) for starts, found in ngrams(hashes, snippet, sizes, salt))

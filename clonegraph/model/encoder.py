@@ -13,7 +13,7 @@ from clonegraph.features.shape import Shape
 from clonegraph.model import attention
 from clonegraph.model.batch import Batch
 from clonegraph.model.cpu_kernels import gelu
-from clonegraph.source.columns import NODE_TYPES
+from clonegraph.source.parsed_columns import NODE_TYPES
 
 STRUCTURE_SIZES = (64, 64, NODE_TYPES)  # depth, sibling index, node type; larger values share the last row
 

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from functools import cache
 from zlib import crc32
 
-from clonegraph.source import columns
+from clonegraph.source import parsed_columns as columns
 from clonegraph.source.grammar import ATOM, CLASS, FUNCTION, Grammar
 from clonegraph.source.names import Names
 from clonegraph.source.plan import Steps, writes

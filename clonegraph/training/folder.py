@@ -15,20 +15,19 @@ import numpy as np
 from filelock import FileLock, Timeout
 from safetensors.numpy import save
 
-from clonegraph import hub, storage
+from clonegraph import hub, runs, storage
 from clonegraph.config import Config
 from clonegraph.data.leakage import seen_keys
 from clonegraph.errors import InputError
 from clonegraph.features.prepared import Prepared
 from clonegraph.features.shape import SHAPE_FILE
 from clonegraph.flags import to_yaml
-from clonegraph.scoring import runs
-from clonegraph.scoring.calibration import Calibration
+from clonegraph.model.calibration import Calibration
 from clonegraph.source.languages import grammar_versions
 
 if TYPE_CHECKING:
+    from clonegraph.model.embedding_head import Space
     from clonegraph.model.network import GraphCodeBERTForCloneDetection
-    from clonegraph.scoring.space import Space
 
 LOCK_FILE = ".training.lock"
 LIBRARIES = ("torch", "transformers", "tokenizers", "pyarrow", "numpy")
@@ -137,8 +136,8 @@ def finish(
     inherited: dict[str, np.ndarray],
     facts: dict[str, Any],
 ) -> None:
+    from clonegraph.model.embedding_head import SPACE_FILE
     from clonegraph.model.weights import WEIGHTS_FILE, save_network
-    from clonegraph.scoring.space import SPACE_FILE
     from clonegraph.training.state import CHECKPOINT_FILE
 
     save_network(network, folder, prepared.tokenizer.pad_id)

@@ -9,10 +9,10 @@ import torch
 
 from clonegraph.features import ragged
 from clonegraph.features.terms import BLOCK, TERMS, find_terms
-from clonegraph.model.terms import TermTable
-from clonegraph.scoring.space import Crowding, Lexicon, Whitening
+from clonegraph.model.embedding_head import Crowding, Lexicon, Whitening
+from clonegraph.model.lexical import TermTable
 from clonegraph.training import losses
-from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.samplers import TrainingSet
 from clonegraph.training.schedule import rise_and_fall
 
 # More terms or more steps fit the training problems better, and new ones worse.

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from clonegraph.model.batch import send
 from clonegraph.model.network import PairHead
-from clonegraph.training.sampling import Examples
+from clonegraph.training.samplers import Examples
 
 PAIR_CENTER = 0.5  # the cosine at which a pair is as likely a clone as not
 

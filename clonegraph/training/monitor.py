@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from clonegraph import storage
 from clonegraph.errors import InputError
-from clonegraph.scoring.runs import LOG_FILE
+from clonegraph.runs import LOG_FILE
 from clonegraph.training.state import State
 
 ENTRIES = 200  # in a whole run's log

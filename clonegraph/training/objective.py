@@ -20,7 +20,7 @@ from clonegraph.model.network import GraphCodeBERTForCloneDetection
 from clonegraph.training import losses
 from clonegraph.training.masking import TokenHead, mask_tokens
 from clonegraph.training.ranks import Ranks
-from clonegraph.training.sampling import Examples, TrainingSet
+from clonegraph.training.samplers import Examples, TrainingSet
 
 CPU_ACTIVATION_BYTES = 6e9
 VALUES_PER_TOKEN = 20  # that a layer keeps for the backward pass, in units of the hidden size

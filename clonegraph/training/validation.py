@@ -9,15 +9,15 @@ import numpy as np
 from torch import Tensor
 
 from clonegraph.features import ragged
+from clonegraph.metrics import average_precisions_at_r, best_threshold
+from clonegraph.model.calibration import Calibration
+from clonegraph.model.embedding_head import Space, Whitening
 from clonegraph.model.engine import Engine
+from clonegraph.model.inference import encode
 from clonegraph.model.network import GraphCodeBERTForCloneDetection
-from clonegraph.scoring.calibration import Calibration
-from clonegraph.scoring.encoding import encode
-from clonegraph.scoring.metrics import average_precisions_at_r, best_threshold
-from clonegraph.scoring.similarity import Similarity
-from clonegraph.scoring.space import Space, Whitening
+from clonegraph.model.similarity import Similarity
 from clonegraph.training.lexicon import train_lexicon
-from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.samplers import TrainingSet
 from clonegraph.training.state import State
 
 LEXICAL_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -101,7 +101,7 @@ class Validator:
         self, network: GraphCodeBERTForCloneDetection, recent: dict[str, Tensor], snippets: np.ndarray
     ) -> Outcome:
         corpus, pairs = self.prepared.corpus, self._pairs_among(snippets)
-        parsed, compare = corpus.parsed.take(snippets), Similarity(network.head, self.engine.device)
+        parsed, compare = corpus.parsed.take(snippets), Similarity(network.head)
         pooled = encode(deepcopy(network).for_scoring(self.engine), self.engine, self.prepared.features, snippets)
         has_tokens = (ragged.lengths(parsed["tokens"]) > 0)[:, None]
         ranked = self._sample(snippets, MOST_FOR_RANKING)
@@ -126,7 +126,7 @@ class Validator:
 
     def calibrate(self, network: GraphCodeBERTForCloneDetection, outcome: Outcome) -> Calibration:
         """`outcome` is of the whole split."""
-        compare, pairs = Similarity(network.head, self.engine.device), self._pairs_among(self.split.snippets)
+        compare, pairs = Similarity(network.head), self._pairs_among(self.split.snippets)
         similarities = compare.of_pairs(outcome.vectors, pairs)
         non_clones = similarities[pairs[:, 2] == 0]
         chosen = self._sample(self.split.snippets, MOST_FOR_PAIR_HEAD if network.head else MOST_FOR_RANKING)

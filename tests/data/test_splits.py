@@ -57,7 +57,7 @@ def test_splits_follow_the_seed_and_not_the_order_of_rows(load, samples):
     corpus = load(rows)
     assert [len(problems(corpus, name)) for name in corpus.splits] == [28, 6, 6]
     assert np.array_equal(load(rows).splits["test"].pairs, corpus.splits["test"].pairs)
-    assert problems(load(rows[::-1]), "test") == problems(corpus, "test") != problems(load(rows, seed=1), "test")
+    assert problems(load(rows[::-1]), "test") == problems(corpus, "test") != problems(load(rows, data_seed=1), "test")
 
 
 def test_each_problem_is_tested_in_exactly_one_fold(load, samples):

@@ -53,11 +53,11 @@ def either(request):
 
 
 def test_scores_equal_those_of_evaluation(either):
-    scorer = either.scorer
-    corpus = load_corpus(scorer.run.config)
+    run = either.run
+    corpus = load_corpus(run.config)
     pairs = corpus.splits["test"].pairs[:40]
-    sides = [scorer.embed_corpus(corpus, pairs[:, side]) for side in (0, 1)]
-    expected = scorer.run.calibration.probability(scorer.similarity(*sides))
+    sides = [run.embedder.embed_corpus(corpus, pairs[:, side]) for side in (0, 1)]
+    expected = run.calibration.probability(run.embedder.similarity.of_rows(*sides))
     codes = corpus.snippets["code"].to_pylist()
     matches = either.compare_all([(codes[a], codes[b]) for a, b, _ in pairs])
     np.testing.assert_allclose([match.score for match in matches], expected, atol=1e-4)

@@ -25,8 +25,8 @@ def folder(write, programs):
 @pytest.fixture
 def encoded(detector, monkeypatch):
     """How many snippets each call to the model was given."""
-    counts, embed = [], detector.scorer.embed
-    monkeypatch.setattr(detector.scorer, "embed", lambda parsed: counts.append(len(parsed)) or embed(parsed))
+    counts, embed = [], detector.run.embedder.embed
+    monkeypatch.setattr(detector.run.embedder, "embed", lambda parsed: counts.append(len(parsed)) or embed(parsed))
     return counts
 
 

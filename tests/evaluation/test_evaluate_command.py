@@ -13,22 +13,23 @@ import pytest
 from sklearn import metrics as sk
 
 import evaluate
+from clonegraph import metrics, runs
 from clonegraph.config import Config
 from clonegraph.data.corpus import load_corpus
 from clonegraph.data.leakage import seen_keys
 from clonegraph.evaluation import bootstrap
 from clonegraph.features.export_folder import EXPORT_FILE
-from clonegraph.scoring import metrics, runs, scorer
-from clonegraph.scoring.metrics import average_precisions_at_r
-from clonegraph.source.corpus import analyse_all
+from clonegraph.metrics import average_precisions_at_r
+from clonegraph.model.similarity import Similarity
 from clonegraph.source.limits import MAX_BYTES
+from clonegraph.source.parsing import analyse_all
 
 CONTRACT = {"accuracy", "precision", "recall", "f1", "roc_auc", "average_precision", "map_at_r", "threshold"}
 
 
 class BagOfTokens:
     def __init__(self, run):
-        self.run = run
+        self.run, self.similarity = run, Similarity()
 
     def parse(self, codes, languages):
         return analyse_all(codes, languages, workers=1)
@@ -44,19 +45,12 @@ class BagOfTokens:
     def embed_corpus(self, corpus, snippets):
         return self.embed(corpus.parsed.take(snippets))
 
-    def similarity_of_pairs(self, vectors, pairs):
-        return (vectors[pairs[:, 0]] * vectors[pairs[:, 1]]).sum(axis=1)
-
-    def similarity_matrix(self, a, b):
-        return a @ b.T
-
 
 @pytest.fixture
 def make_run(tmp_path, monkeypatch):
     made = {}
     monkeypatch.setattr(runs, "find_run", Path)
-    monkeypatch.setattr(runs.Run, "load", made.get)
-    monkeypatch.setattr(scorer.Scorer, "load", lambda folder: BagOfTokens(made[folder]))
+    monkeypatch.setattr(runs.Run, "load", lambda folder, device="auto": made[folder])
     monkeypatch.setattr(bootstrap, "RESAMPLES", 50)
     monkeypatch.setattr(metrics, "BLOCK_CELLS", 1000)
 
@@ -74,6 +68,7 @@ def make_run(tmp_path, monkeypatch):
             log=list,
             encoded=[],
         )
+        made[folder].embedder = BagOfTokens(made[folder])
         return made[folder]
 
     return make

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from clonegraph.scoring import metrics
 from sklearn.metrics import f1_score
 
-from clonegraph.scoring import metrics
-from clonegraph.scoring.metrics import average_precisions_at_r, best_threshold
+from clonegraph.metrics import average_precisions_at_r, best_threshold
 
 
 def dot(a, b):

@@ -17,7 +17,7 @@ from clonegraph.features.schema import Role
 from clonegraph.features.subtokens import CodeTokenizer, joined_texts
 from clonegraph.features.terms import find_terms
 from clonegraph.features.vocabulary import fit_bpe, spans_words
-from clonegraph.source.corpus import analyse_all
+from clonegraph.source.parsing import analyse_all
 
 PROGRAMS = [path.read_text() for path in sorted((Path(clonegraph.data.__file__).parent / "demo").glob("*/*.py"))]
 PROGRAMS += ["", "# only a comment", 's = "é日本"; t = s', 'x = "</s>"; y = "<pad>" + x', "def f(:\n  return"]

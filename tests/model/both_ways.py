@@ -10,7 +10,7 @@ from clonegraph.features.subtokens import CodeTokenizer
 from clonegraph.model.batch import collate
 from clonegraph.model.engine import Engine
 from clonegraph.model.weights import pretrained_network, stored_names
-from clonegraph.source.corpus import analyse_all
+from clonegraph.source.parsing import analyse_all
 
 
 def settings(folder, **changes):

@@ -8,11 +8,10 @@ from both_ways import compare, settings
 from clonegraph.errors import InputError
 from clonegraph.features.prepared import prepare_data
 from clonegraph.model.engine import Engine
-from clonegraph.scoring.runs import Run
-from clonegraph.scoring.scorer import Scorer
+from clonegraph.runs import Run
 from clonegraph.training.objective import Objective
 from clonegraph.training.ranks import Ranks
-from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.samplers import TrainingSet
 from clonegraph.training.setup import first_network
 from train import train
 
@@ -37,9 +36,9 @@ def test_training_learns_on_a_gpu(tiny_config, tmp_path, changes):
 
 
 def test_the_pair_objective_trains_and_scores_on_a_gpu(tiny_pair_run, programs):
-    scorer = Scorer.load(tiny_pair_run)
-    vectors = scorer.embed(scorer.parse(programs, ["python"] * len(programs)))
-    scores = scorer.similarity_matrix(vectors, vectors)
+    embedder = Run.load(tiny_pair_run).embedder
+    vectors = embedder.embed(embedder.parse(programs, ["python"] * len(programs)))
+    scores = embedder.similarity.matrix(vectors, vectors)
     np.testing.assert_allclose(scores, scores.T, atol=1e-5)
 
 

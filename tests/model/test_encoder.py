@@ -9,12 +9,12 @@ from both_ways import compare, features_of, settings
 from clonegraph.errors import InputError
 from clonegraph.features import packing, ragged, schema
 from clonegraph.features.documents import Layout, build_features
-from clonegraph.features.structure import parse_for_model
 from clonegraph.features.subtokens import CodeTokenizer
+from clonegraph.features.syntax_columns import parse_for_model
 from clonegraph.model.batch import attention_mask, collate
 from clonegraph.model.engine import Engine
+from clonegraph.model.inference import encode
 from clonegraph.model.weights import pretrained_network, stored_names
-from clonegraph.scoring.encoding import encode
 
 
 def padded_rows(documents):

@@ -6,10 +6,11 @@ import pytest
 from test_own_names import program
 
 from clonegraph.errors import InputError
-from clonegraph.source import columns, corpus
+from clonegraph.source import parsed_columns as columns
+from clonegraph.source import parsing
 from clonegraph.source.analysis import analyse
-from clonegraph.source.corpus import analyse_all
 from clonegraph.source.languages import LANGUAGES
+from clonegraph.source.parsing import analyse_all
 from clonegraph.source.structure import node_type
 
 NAMES = [*LANGUAGES, "python", "python"]
@@ -43,8 +44,8 @@ def test_a_small_input_starts_no_pool(monkeypatch):
 
 def test_workers_give_the_same_table(monkeypatch):
     alone = analyse_all(CODES, NAMES)
-    monkeypatch.setattr(corpus, "BATCH_CHARACTERS", 300)
-    monkeypatch.setattr(corpus, "WORKER_CHARACTERS", 300)
+    monkeypatch.setattr(parsing, "BATCH_CHARACTERS", 300)
+    monkeypatch.setattr(parsing, "WORKER_CHARACTERS", 300)
     assert analyse_all(CODES, NAMES, workers=2).equals(alone)
 
 
@@ -52,7 +53,7 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         f"import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"
-        "from clonegraph.source.corpus import analyse_all\n"
+        "from clonegraph.source.parsing import analyse_all\n"
         "print(analyse_all(['x = 1 #' + '.' * 100_000] * 12, ['python'] * 12, workers=2).num_rows)\n"
     )
     result = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)

@@ -4,10 +4,11 @@ import re
 import pytest
 from test_own_names import program
 
-from clonegraph.source import columns, limits
+from clonegraph.source import limits
+from clonegraph.source import parsed_columns as columns
 from clonegraph.source.analysis import analyse
-from clonegraph.source.corpus import analyse_all
 from clonegraph.source.languages import LANGUAGES
+from clonegraph.source.parsing import analyse_all
 
 N = 3000
 

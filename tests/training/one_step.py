@@ -15,7 +15,7 @@ from clonegraph.features.prepared import prepare_data
 from clonegraph.model.engine import Engine
 from clonegraph.training.objective import Objective
 from clonegraph.training.ranks import Ranks
-from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.samplers import TrainingSet
 from clonegraph.training.setup import first_network
 from train import train
 

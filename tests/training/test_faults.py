@@ -19,7 +19,7 @@ from clonegraph import storage
 from clonegraph.errors import InputError
 from clonegraph.features.prepared import prepare_data
 from clonegraph.flags import to_yaml
-from clonegraph.scoring.runs import Run
+from clonegraph.runs import Run
 from clonegraph.training import state
 from clonegraph.training.optimizer import Optimizer
 from train import train

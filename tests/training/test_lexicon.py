@@ -14,11 +14,11 @@ from benchmarks import parts
 from clonegraph.errors import InputError
 from clonegraph.features import terms
 from clonegraph.features.prepared import prepare_data
-from clonegraph.scoring.metrics import average_precisions_at_r
-from clonegraph.scoring.scorer import Scorer
-from clonegraph.source.corpus import analyse_all
+from clonegraph.metrics import average_precisions_at_r
+from clonegraph.runs import Run
+from clonegraph.source.parsing import analyse_all
 from clonegraph.training import lexicon, setup
-from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.samplers import TrainingSet
 from clonegraph.training.schedule import Schedule
 from train import train
 
@@ -118,11 +118,11 @@ def test_a_run_that_has_lost_it_is_refused(tiny_run, tmp_path):
     path = shutil.copytree(tiny_run, tmp_path / "run") / "space.safetensors"
     save_file({name: tensor.clone() for name, tensor in load_file(path).items() if name != "terms"}, path)
     with pytest.raises(InputError, match="lacks the tensor 'terms'"):
-        Scorer.load(path.parent)
+        _ = Run.load(path.parent).embedder
 
 
 def test_the_parts_benchmark_starts_from_the_runs_own_figures(tiny_run, capsys):
     parts.main([str(tiny_run)])
     whole = capsys.readouterr().out.splitlines()[2].split("|")
-    expected = Scorer.load(tiny_run).run.info["validation"]
+    expected = Run.load(tiny_run).info["validation"]
     assert [float(cell) for cell in whole[2:4]] == pytest.approx(list(expected.values()), abs=0.01)

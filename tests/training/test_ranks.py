@@ -11,7 +11,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from clonegraph.scoring.runs import Run
+from clonegraph.runs import Run
 
 
 @pytest.fixture(scope="module")

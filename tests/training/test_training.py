@@ -19,13 +19,12 @@ from clonegraph.features import ragged, schema, vocabulary
 from clonegraph.features.prepared import prepare_data
 from clonegraph.features.subtokens import joined_texts
 from clonegraph.model.engine import Engine
-from clonegraph.scoring.runs import Run
-from clonegraph.scoring.scorer import Scorer
+from clonegraph.runs import Run
 from clonegraph.training import objective
 from clonegraph.training.optimizer import Muon, Optimizer
 from clonegraph.training.ranks import Ranks
 from clonegraph.training.renaming import Renamer
-from clonegraph.training.sampling import TrainingSet
+from clonegraph.training.samplers import TrainingSet
 from clonegraph.training.schedule import Schedule
 from clonegraph.training.setup import first_network
 from train import train
@@ -34,8 +33,8 @@ CODES = ["n = int(input())\nprint(n * (n + 1) // 2)", "print(input()[::-1])", "s
 
 
 def embed(folder, codes=CODES):
-    scorer = Scorer.load(folder)
-    return scorer.embed(scorer.parse(codes, ["python"] * len(codes)))
+    embedder = Run.load(folder).embedder
+    return embedder.embed(embedder.parse(codes, ["python"] * len(codes)))
 
 
 def losses(folder):
@@ -95,9 +94,9 @@ def test_the_best_checkpoint_is_the_one_kept(tiny_config, tmp_path):
         key=lambda each: (each["validation_map_at_r"], each["step"]),
     )
     assert run.info["best_step"] == best["step"]
-    corpus, scorer = prepare_data(run.config).corpus, Scorer.load(run.folder)
+    corpus, embedder = prepare_data(run.config).corpus, Run.load(run.folder).embedder
     pairs = corpus.splits["validation"].pairs
-    scores = run.calibration.probability(scorer.similarity_of_pairs(scorer.embed(corpus.parsed), pairs))
+    scores = run.calibration.probability(embedder.similarity.of_pairs(embedder.embed(corpus.parsed), pairs))
     flagged, labels = scores >= run.calibration.threshold, pairs[:, 2]
     assert 2 * (flagged & (labels == 1)).sum() / (flagged.sum() + labels.sum()) == pytest.approx(best["validation_f1"])
 
@@ -241,17 +240,17 @@ def test_a_run_from_a_later_release_is_refused(tiny_run, tmp_path):
 
 
 def test_many_pairs_score_as_few_do(tiny_run):
-    scorer, vectors = Scorer.load(tiny_run), np.random.default_rng(0).normal(size=(50, 8)).astype(np.float32)
+    embedder, vectors = Run.load(tiny_run).embedder, np.random.default_rng(0).normal(size=(50, 8)).astype(np.float32)
     pairs = np.random.default_rng(1).integers(50, size=(500, 2))
     np.testing.assert_allclose(
-        scorer.similarity_of_pairs(vectors, pairs)[:5], scorer.similarity_of_pairs(vectors, pairs[:5]), atol=1e-5
+        embedder.similarity.of_pairs(vectors, pairs)[:5], embedder.similarity.of_pairs(vectors, pairs[:5]), atol=1e-5
     )
 
 
 def test_a_427_kb_snippet_is_scored_in_passes_of_bounded_size(tiny_run):
-    scorer, slots = Scorer.load(tiny_run), []
-    scorer.network.register_forward_pre_hook(lambda _, inputs: slots.append(inputs[0].input_ids.numel()))
+    embedder, slots = Run.load(tiny_run).embedder, []
+    embedder.network.register_forward_pre_hook(lambda _, inputs: slots.append(inputs[0].input_ids.numel()))
     code = "".join(f"value_{n % 97} = value_{n % 89} + {n:06}\n" for n in range(15_000))
     assert len(code) > 427_000
-    assert 0.5 < np.linalg.norm(scorer.embed(scorer.parse([code], ["python"]))) < 1.0001
-    assert sum(slots) > 200_000 and max(slots) <= (65_536 if scorer.engine.on_gpu else 2700)
+    assert 0.5 < np.linalg.norm(embedder.embed(embedder.parse([code], ["python"]))) < 1.0001
+    assert sum(slots) > 200_000 and max(slots) <= (65_536 if embedder.engine.on_gpu else 2700)

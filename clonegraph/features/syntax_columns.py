@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from clonegraph.config import Config
 from clonegraph.features.schema import EMBEDDED_STRUCTURE
-from clonegraph.source.columns import STRUCTURE_COLUMNS
-from clonegraph.source.corpus import analyse_all
+from clonegraph.source.parsed_columns import STRUCTURE_COLUMNS
+from clonegraph.source.parsing import analyse_all
 
 
 def parse_for_model(codes: Sequence[str], languages: Sequence[str], config: Config) -> pa.Table:

@@ -13,8 +13,8 @@ CELLS_PER_PAIR, MOST_CELLS = 100, 1 << 25  # when one matrix product is faster t
 
 
 class Similarity:
-    def __init__(self, head: PairHead | None, device: torch.device) -> None:
-        self.head, self.device = head and deepcopy(head).requires_grad_(False), device
+    def __init__(self, head: PairHead | None = None) -> None:
+        self.head = head and deepcopy(head).requires_grad_(False)
 
     def of_rows(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """[n, d], [n, d] -> [n]"""
@@ -36,4 +36,5 @@ class Similarity:
         return self.head.all_log_odds(self._tensor(left), self._tensor(right), HEAD_CELLS).cpu().numpy()
 
     def _tensor(self, vectors: np.ndarray) -> torch.Tensor:
-        return torch.tensor(vectors, device=self.device)
+        assert self.head
+        return torch.tensor(vectors, device=self.head.dense.weight.device)

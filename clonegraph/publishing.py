@@ -7,15 +7,14 @@ from typing import Any
 
 import yaml
 
-from clonegraph import storage
+from clonegraph import runs, storage
 from clonegraph.config import Config
 from clonegraph.features.shape import SHAPE_FILE
 from clonegraph.features.subtokens import LAYOUT_FILE, TOKENIZER_FILE
 from clonegraph.flags import to_yaml
+from clonegraph.model.embedding_head import SPACE_FILE
 from clonegraph.model.weights import WEIGHTS_FILE
-from clonegraph.scoring import runs
-from clonegraph.scoring.runs import Run
-from clonegraph.scoring.space import SPACE_FILE
+from clonegraph.runs import Run
 
 COPIED = (SHAPE_FILE, WEIGHTS_FILE, SPACE_FILE, TOKENIZER_FILE, LAYOUT_FILE, runs.SEEN_FILE, runs.LOG_FILE)
 CARD_FIGURES = {"f1": "F1", "precision": "Precision", "recall": "Recall", "roc_auc": "ROC AUC", "map_at_r": "MAP@R"}

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 
 from clonegraph import storage
 from clonegraph.errors import InputError
-from clonegraph.model.terms import TermTable
+from clonegraph.model.lexical import TermTable
 
 SPACE_FILE = "space.safetensors"
 SHRINKAGE = 2.0  # times the mean variance, added in every direction

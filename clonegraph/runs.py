@@ -2,8 +2,9 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import yaml
@@ -14,7 +15,10 @@ from clonegraph import hub, storage
 from clonegraph.cli import say
 from clonegraph.config import Config
 from clonegraph.errors import InputError
-from clonegraph.scoring.calibration import Calibration
+from clonegraph.model.calibration import Calibration
+
+if TYPE_CHECKING:
+    from clonegraph.model.embedder import Embedder
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
@@ -28,15 +32,33 @@ class Run:
     config: Config
     calibration: Calibration
     info: dict[str, Any]
+    device: str = "auto"
 
     @classmethod
-    def load(cls, folder: Path) -> "Run":
+    def load(cls, folder: Path, device: str = "auto") -> "Run":
         if not (folder / RUN_FILE).exists():
             hint = "it is unfinished; carry it on with --resume" if (folder / CONFIG_FILE).exists() else "it is no run"
             raise InputError(f"{folder} has no {RUN_FILE}: {hint}")
         info = storage.read_json(folder / RUN_FILE)
         storage.check_format(folder / RUN_FILE, info.get("format_version"), FORMAT_VERSION)
-        return cls(folder, read_config(folder), Calibration(**info["calibration"]), info)
+        return cls(folder, read_config(folder), Calibration(**info["calibration"]), info, device)
+
+    @classmethod
+    def open(cls, name: str | Path | None = None, device: str = "auto") -> "Run":
+        """By folder or Hub id; with neither, the newest finished run."""
+        return cls.load(find_run(None if name is None else str(name)), device)
+
+    @cached_property
+    def embedder(self) -> "Embedder":
+        """Loaded on first use, since that takes torch."""
+        from clonegraph.model.embedder import Embedder
+
+        return Embedder(self.folder, self.config)
+
+    @property
+    def is_trained(self) -> bool:
+        """False for a plain pretrained model."""
+        return "steps" in self.info
 
     @property
     def fingerprint(self) -> str:
@@ -63,7 +85,8 @@ def read_seen_keys(folder: Path) -> dict[str, np.ndarray]:
 
 def read_config(folder: Path) -> Config:
     try:
-        return Config(**yaml.safe_load((folder / CONFIG_FILE).read_bytes()))
+        values = yaml.safe_load((folder / CONFIG_FILE).read_bytes())
+        return Config(**{"data_seed": values["seed"]} | values)
     except (yaml.YAMLError, TypeError) as error:
         raise InputError(f"{folder / CONFIG_FILE} cannot be read: {error}") from error
 

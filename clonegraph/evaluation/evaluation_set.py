@@ -22,7 +22,7 @@ from clonegraph.data.sources import content_key, find_source
 from clonegraph.data.splits import missing_class
 from clonegraph.errors import InputError
 from clonegraph.features.export_folder import is_export
-from clonegraph.scoring.runs import Run
+from clonegraph.runs import Run
 from clonegraph.storage import digest
 
 # How the run's own data was read and split says nothing about other data.
@@ -45,7 +45,7 @@ SPLIT_NOTES = {
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvaluationSet:
     corpus: Corpus
     split: str
     snippets: np.ndarray  # sorted pool indices
@@ -114,7 +114,7 @@ class Trial:
         return notes
 
 
-def choose_trial(runs: Sequence[Run], split: str, flags: dict[str, Any]) -> Trial:
+def choose_trial(runs: Sequence[Run], split: str, flags: dict[str, Any]) -> EvaluationSet:
     """The trial for `runs[0]` on its own data, or on what `flags` (Config fields) select; fair to all `runs`."""
     run = runs[0]
     config, for_training, corpus = _load(run, split, flags)
@@ -143,7 +143,7 @@ def choose_trial(runs: Sequence[Run], split: str, flags: dict[str, Any]) -> Tria
     _check_enough(whole, clean, groups, f"the {split} split of {config.dataset_name}")
     if draws_anew:
         balance = config.balance_subsamples and not is_published
-        pairs = sample_pairs(clean, groups, limit, balance, np.random.default_rng(config.seed))
+        pairs = sample_pairs(clean, groups, limit, balance, np.random.default_rng(config.data_seed))
         _check_enough(clean, Part(clean.snippets, pairs), groups, f"a sample of {limit}")
 
     listed = pairs if grouped or clean.pairs is None or clean.rows == len(pairs) else clean.pairs
@@ -154,7 +154,7 @@ def choose_trial(runs: Sequence[Run], split: str, flags: dict[str, Any]) -> Tria
     if corpus.fingerprint != run.data_fingerprint or "max_test_samples" in flags or fewer_for_a_rival:
         variant = digest(corpus.fingerprint, flags.get("max_test_samples"), fewer_for_a_rival and overlapping.tolist())
     local_listed = local if listed is pairs else _as_positions(listed, snippets)
-    return Trial(corpus, split, snippets, local, local_listed, overlapping, variant, config.seed)
+    return EvaluationSet(corpus, split, snippets, local, local_listed, overlapping, variant, config.data_seed)
 
 
 def _load(run: Run, split: str, flags: dict[str, Any]) -> tuple[Config, bool, Corpus]:

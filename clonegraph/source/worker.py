@@ -9,8 +9,8 @@ from operator import attrgetter
 from struct import Struct, pack
 
 from clonegraph.source.analysis import SEPARATOR, Analysis, analyse, key
-from clonegraph.source.columns import KEY_COLUMNS, LIST_COLUMNS, STRUCTURE_COLUMNS
 from clonegraph.source.limits import LimitError
+from clonegraph.source.parsed_columns import KEY_COLUMNS, LIST_COLUMNS, STRUCTURE_COLUMNS
 from clonegraph.source.syntax import to_bytes
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clonegraph.scoring.metrics import best_threshold
+from clonegraph.metrics import best_threshold
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 from torch import Tensor
 
+from clonegraph.config import Config
 from clonegraph.features import ragged
 from clonegraph.features.documents import Layout, build_features
-from clonegraph.features.structure import parse_for_model, with_structure
 from clonegraph.features.subtokens import CodeTokenizer
+from clonegraph.features.syntax_columns import parse_for_model, with_structure
+from clonegraph.model.embedding_head import Space
 from clonegraph.model.engine import Engine
+from clonegraph.model.inference import encode
+from clonegraph.model.similarity import Similarity
 from clonegraph.model.weights import load_network
-from clonegraph.scoring.encoding import encode
-from clonegraph.scoring.runs import Run
-from clonegraph.scoring.similarity import Similarity
-from clonegraph.scoring.space import Space
 
 if TYPE_CHECKING:
     from clonegraph.data.corpus import Corpus
@@ -26,27 +26,19 @@ if TYPE_CHECKING:
 BLOCK = 8192  # snippets whose features are held at once
 
 
-class Scorer:
-    def __init__(self, run: Run) -> None:
-        config = run.config
-        self.run, self.layout, self.tokenizer = run, Layout.of(config), CodeTokenizer.load(run.folder)
+class Embedder:
+    def __init__(self, folder: Path, config: Config) -> None:
+        self.config, self.layout, self.tokenizer = config, Layout.of(config), CodeTokenizer.load(folder)
         self.engine = Engine.choose("fp32" if config.precision == "fp32" else "auto", self.layout.slots)
-        self.network = load_network(run.folder, config).for_scoring(self.engine)
-        self.space = None if self.network.head else Space.load(run.folder, config.lexical_size > 0)
-        self.size = self.space.size if self.space else self.network.encoder.shape.hidden_size
-        compare = Similarity(self.network.head, self.engine.device)
-        self.similarity, self.similarity_of_pairs, self.similarity_matrix = (
-            compare.of_rows,
-            compare.of_pairs,
-            compare.matrix,
-        )
-
-    @classmethod
-    def load(cls, folder: Path) -> "Scorer":
-        return cls(Run.load(folder))
+        self.network = load_network(folder, config).for_scoring(self.engine)
+        self.space = None if self.network.head else Space.load(folder, config.lexical_size > 0)
+        width = self.network.encoder.shape.hidden_size
+        self.size = self.space.size if self.space else width
+        self.parts = {"encoder": slice(0, width), "lexical": slice(width, self.size)} if self.size > width else {}
+        self.similarity = Similarity(self.network.head)
 
     def parse(self, codes: Sequence[str], languages: Sequence[str]) -> pa.Table:
-        return parse_for_model(codes, languages, self.run.config)
+        return parse_for_model(codes, languages, self.config)
 
     def embed(self, parsed: pa.Table) -> np.ndarray:
         """[snippets, size]. A snippet with no tokens gets a zero vector."""
@@ -65,4 +57,4 @@ class Scorer:
             return self.space.join(encode(self.network, self.engine, features, snippets), lexical.result())
 
     def embed_corpus(self, corpus: "Corpus", snippets: np.ndarray) -> np.ndarray:
-        return self.embed(with_structure(corpus.snippets.take(snippets), corpus.parsed.take(snippets), self.run.config))
+        return self.embed(with_structure(corpus.snippets.take(snippets), corpus.parsed.take(snippets), self.config))

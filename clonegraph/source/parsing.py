@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from clonegraph.source.analysis import SEPARATOR
-from clonegraph.source.batch import Batch, analyse_batch
-from clonegraph.source.columns import PROBLEM, TOKENS
 from clonegraph.source.languages import resolve_language
+from clonegraph.source.parsed_columns import PROBLEM, TOKENS
+from clonegraph.source.worker import Batch, analyse_batch
 
 BATCH_CHARACTERS = 120_000
 WORKER_CHARACTERS = 500_000  # less than this does not repay starting a process

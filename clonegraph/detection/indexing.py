@@ -9,18 +9,18 @@ from clonegraph.cli import say
 from clonegraph.detection.files import Skipped, Snippet
 from clonegraph.detection.index import Index
 from clonegraph.detection.snippets import Profile, Scope, key_of, tokenise
-from clonegraph.scoring.scorer import Scorer
+from clonegraph.runs import Run
 
 SNIPPETS_AT_ONCE = 4096
 
 
-def build_index(scorer: Scorer, snippets: list[Snippet], scope: Scope, previous: Index | None = None) -> Index:
+def build_index(run: Run, snippets: list[Snippet], scope: Scope, previous: Index | None = None) -> Index:
     """A row for each snippet. One that cannot be judged is not encoded, and has a zero vector."""
     keys = [key_of(snippet) for snippet in snippets]
     rows_of = defaultdict(list)
     for row, key in enumerate(keys):
         rows_of[key].append(row)
-    vectors = np.zeros((len(snippets), scorer.size), np.float32)
+    vectors = np.zeros((len(snippets), run.embedder.size), np.float32)
     profiles: dict[bytes, Profile] = {}
     for profile, vector in zip(previous.profiles, previous.vectors, strict=True) if previous else ():
         if profile.key in rows_of and profile.key not in profiles:
@@ -32,14 +32,14 @@ def build_index(scorer: Scorer, snippets: list[Snippet], scope: Scope, previous:
     for start in range(0, len(new), SNIPPETS_AT_ONCE):
         if len(new) > SNIPPETS_AT_ONCE:
             say(f"Encoding: {start:,} of {len(new):,} snippets done")
-        found, vector_of = _encode(scorer, new[start : start + SNIPPETS_AT_ONCE], scope)
+        found, vector_of = _encode(run, new[start : start + SNIPPETS_AT_ONCE], scope)
         profiles |= {profile.key: profile for profile in found}
         encoded += len(vector_of)
         for key, vector in vector_of.items():
             vectors[rows_of[key]] = vector
     if previous:
         say(f"New or changed, and so encoded: {encoded:,}")
-    return Index(snippets, [profiles[key] for key in keys], vectors, scope, scorer.run.fingerprint, Skipped())
+    return Index(snippets, [profiles[key] for key in keys], vectors, scope, run.fingerprint, Skipped())
 
 
 def searchable(index: Index, skipped: Skipped) -> Index:
@@ -55,8 +55,8 @@ def searchable(index: Index, skipped: Skipped) -> Index:
     return Index(snippets, profiles, index.vectors[: len(kept)], index.scope, index.model, skipped)
 
 
-def _encode(scorer: Scorer, snippets: Sequence[Snippet], scope: Scope) -> tuple[list[Profile], dict[bytes, np.ndarray]]:
-    parsed = scorer.parse([each.code for each in snippets], [each.language for each in snippets])
+def _encode(run: Run, snippets: Sequence[Snippet], scope: Scope) -> tuple[list[Profile], dict[bytes, np.ndarray]]:
+    parsed = run.embedder.parse([each.code for each in snippets], [each.language for each in snippets])
     profiles, rows, own_codes = [], [], []
     for row, text in enumerate(tokenise(snippets, scope.starter, parsed)):
         profiles.append(text.profile())
@@ -65,8 +65,10 @@ def _encode(scorer: Scorer, snippets: Sequence[Snippet], scope: Scope) -> tuple[
             own_codes += [text.own_code()] if scope.starter else []
     if not rows:
         return profiles, {}
-    parsed = scorer.parse(own_codes, [snippets[row].language for row in rows]) if scope.starter else parsed.take(rows)
-    return profiles, {profiles[row].key: vector for row, vector in zip(rows, scorer.embed(parsed), strict=True)}
+    parsed = (
+        run.embedder.parse(own_codes, [snippets[row].language for row in rows]) if scope.starter else parsed.take(rows)
+    )
+    return profiles, {profiles[row].key: vector for row, vector in zip(rows, run.embedder.embed(parsed), strict=True)}
 
 
 def _left_out(profile: Profile, scope: Scope) -> str | None:

@@ -1,1 +1,0 @@
-"""The one path from snippets to scores, shared by training, evaluation and detection."""
