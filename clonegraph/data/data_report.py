@@ -39,6 +39,23 @@ def describe_split(part: Part, snippets: np.ndarray, pairs: np.ndarray, groups: 
     }
 
 
+def totals(reports: list[dict[str, Any]]) -> dict[str, Any]:
+    """The counts of several sources' reports, added up."""
+
+    def added(values: list[Any]) -> Any:
+        if isinstance(values[0], dict):
+            names = dict.fromkeys(name for value in values for name in value)
+            return {name: added([value[name] for value in values if name in value]) for name in names}
+        return None if None in values else sum(values)
+
+    data = [report["data"] for report in reports]
+    counts = added([{name: each[name] for name in ("rows", "rows_dropped", "snippets")} for each in data])
+    return {
+        "data": {"name": " + ".join(each["name"] for each in data), **counts},
+        **added([{name: report[name] for name in ("splits", "parsing")} for report in reports]),
+    }
+
+
 def summary(report: dict[str, Any]) -> str:
     """The report in a few lines."""
     data, leakage = report["data"], report["leakage"]
@@ -50,6 +67,11 @@ def summary(report: dict[str, Any]) -> str:
         if near := leakage["near_duplicates"].get(name, {}).get("snippets"):
             counts.append(f"{near:,} near-duplicates kept")
         lines.append(f"  {name}: {', '.join(counts)}")
+    for entry in leakage["left_out"]:
+        what = f"{entry['snippets']:,} snippets"
+        if entry["problems"]:
+            what += f" with {entry['problems']:,} whole problem(s), such as {entry['problem_examples'][0]}"
+        lines.append(f"  left out of {entry['split']}, as {entry['cause']}: {what}")
     if dropped := [f"{count:,} {cause.replace('_', ' ')}" for cause, count in data["rows_dropped"].items()]:
         lines.append(f"  rows left out: {', '.join(dropped)}")
     if data["files_ignored"]:

@@ -1,5 +1,6 @@
 """Keeping splits apart, and finding what a trained run has already seen in other data."""
 
+from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +13,17 @@ from clonegraph.data.pool import SNIPPET_SCHEMA, Part
 from clonegraph.errors import InputError
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
     from clonegraph.data.corpus import Corpus
+    from clonegraph.data.dataset import Dataset
+
+Seen = Mapping[str, np.ndarray]
 
 EXAMPLES = 20
 # Short programs can solve two problems, so one copy does not show that two problems or two data sets are the same.
 CONVINCING_COPIES = 3
 CONVINCING_SHARE = 0.25
+LATER_SPLITS = {"train": ("validation", "test"), "validation": ("test",)}
+PROBLEMS_OF = {"train": "problems", "validation": "validation_problems", "test": "test_problems"}
 
 
 def remove_copies(
@@ -54,7 +58,7 @@ def remove_copies(
     return kept, {name: report[name] for name in splits}
 
 
-def check_problems(splits: "Mapping[str, Any]", snippets: pa.Table, groups: np.ndarray) -> None:
+def check_problems(splits: Mapping[str, Any], snippets: pa.Table, groups: np.ndarray) -> None:
     for (first, a), (second, b) in combinations(splits.items(), 2):
         shared = b.snippets[np.isin(groups[b.snippets], groups[a.snippets]) & (groups[b.snippets] >= 0)]
         if len(shared):
@@ -83,46 +87,50 @@ def gate(corpus: "Corpus", *, problems: bool = True) -> None:
             raise InputError(f"leak: a pair of {name} uses a snippet from outside that split")
 
 
+def keep_apart(datasets: list["Dataset"], inherited: Seen) -> list["Dataset"]:
+    """Take out of train and validation what a later split of another source has. No test split changes."""
+    records = [_record(dataset) for dataset in datasets] if len(datasets) > 1 else []
+    kept = []
+    for number, dataset in enumerate(datasets):
+        for other, record in enumerate(records):
+            name = datasets[other].config.dataset_name
+            if other != number and datasets[other].fingerprint == dataset.fingerprint:
+                raise InputError(f"{dataset.config.dataset_name} and {name} are the same data; give it once")
+            for split, later in LATER_SPLITS.items() if other != number else ():
+                leaking = _known(record, later, dataset, split)
+                dataset = dataset.without(split, leaking, f"held out by {name}", f"without what {name} holds out")
+        for record in _records(inherited):
+            dataset = dataset.without(
+                "validation",
+                _known(record, ("train",), dataset, "validation"),
+                "learned by the earlier run",
+                "without what the earlier run was trained on (give that run's --data_seed, or more data)",
+            )
+        kept.append(dataset)
+    return kept
+
+
 def seen_keys(corpus: "Corpus") -> dict[str, np.ndarray]:
-    """What a run stores of its data: int64 hashes, from which neither code nor names can be read."""
-    keys, names = numbers(corpus.parsed["renamed_key"]), _problem_hashes(corpus)
-    seen = {name: np.unique(keys[split.snippets]) for name, split in corpus.splits.items()}
+    """What a run stores of its data: int64 hashes, from which neither code nor names can be read.
 
-    def problems(split: str) -> np.ndarray:
-        snippets = corpus.splits[split].snippets if split in corpus.splits else np.empty(0, np.int32)
-        return np.unique(names[snippets[corpus.groups[snippets] >= 0]])
-
-    return seen | {
-        "problems": problems("train"),
-        "validation_problems": problems("validation"),
-        "solutions": np.unique((keys ^ names)[corpus.groups >= 0]),  # a program together with its problem's name
-        "source": np.array([source_key(corpus.report["data"]["content"])]),
-    }
-
-
-def overlap(seen: "Mapping[str, np.ndarray]", corpus: "Corpus", split: str) -> np.ndarray:
-    """Sorted pool indices of the snippets of `split` that a run trained or validated on, or whose problem it knows.
-
-    Unrelated data sets both call a problem "1", so a name counts only where shared files or programs show that it
-    means the same. A problem under a new name is known by the copies among its solutions.
+    There is a record for each source. The tensors of the second are named `train/1` and so on.
     """
-    snippets, groups = corpus.splits[split].snippets, corpus.groups
-    keys, names = numbers(corpus.parsed["renamed_key"]), _problem_hashes(corpus)
-    trained, validated = (np.isin(keys, seen.get(name, [])) for name in ("train", "validation"))
-    known = trained | validated
-    if groups[0] >= 0:
-        confirmed = np.unique(groups[np.isin(keys ^ names, seen["solutions"])])
-        same_names = (
-            len(confirmed) >= CONVINCING_COPIES or source_key(corpus.report["data"]["content"]) in seen["source"]
-        )
-        problems = np.append(seen["problems"], seen.get("validation_problems", names[:0]))
-        known |= np.isin(names, problems) & (same_names | np.isin(groups, confirmed))
+    records = [_record(corpus.source(number)) for number in range(len(corpus.source_names))]
+    return _flat(records) | {"source": np.concatenate([record["content"] for record in records])}
 
-        distinct = snippets[np.unique(np.stack([groups[snippets], keys[snippets]]), axis=1, return_index=True)[1]]
-        solutions = np.bincount(groups[distinct], minlength=groups.max() + 1)
-        copies = np.bincount(groups[distinct], trained[distinct], minlength=len(solutions))
-        known |= (copies >= np.maximum(CONVINCING_COPIES, CONVINCING_SHARE * solutions))[groups]
-    return snippets[known[snippets]]
+
+def merge_seen_keys(own: Seen, inherited: Seen | None) -> dict[str, np.ndarray]:
+    """A run that starts from another has seen all that that one saw. "source" still lists its own data alone."""
+    return _flat(_records(own) + _records(inherited or {})) | {"source": own["source"]}
+
+
+def overlap(seen: Seen, corpus: "Corpus", split: str) -> np.ndarray:
+    """Sorted pool indices of the snippets of `split` that a run trained or validated on, or whose problem it knows."""
+    found = [np.empty(0, np.int32)]
+    for number in range(len(corpus.source_names)):
+        source, start = corpus.source(number), int(np.searchsorted(corpus.sources, number))
+        found += [start + _known(record, ("train", "validation"), source, split) for record in _records(seen)]
+    return np.unique(np.concatenate(found))
 
 
 def source_key(content: str) -> int:
@@ -130,8 +138,65 @@ def source_key(content: str) -> int:
     return _hash(content)
 
 
-def _problem_hashes(corpus: "Corpus") -> np.ndarray:
-    return np.array([_hash(name or "") for name in corpus.snippets["group"].to_pylist()], np.int64)
+def _record(data: "Corpus | Dataset") -> dict[str, np.ndarray]:
+    keys, names = numbers(data.parsed["renamed_key"]), _problem_hashes(data)
+    record = {
+        "content": np.array([source_key(data.report["data"]["content"])]),
+        "solutions": np.unique((keys ^ names)[data.groups >= 0]),  # a program together with its problem's name
+    }
+    for name, split in data.splits.items():
+        record[name] = np.unique(keys[split.snippets])
+        record[PROBLEMS_OF[name]] = np.unique(names[split.snippets[data.groups[split.snippets] >= 0]])
+    return record
+
+
+def _flat(records: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {
+        f"{name}/{number}" if number else name: keys
+        for number, record in enumerate(records)
+        for name, keys in record.items()
+    }
+
+
+def _records(seen: Seen) -> list[dict[str, np.ndarray]]:
+    records: dict[str, dict[str, np.ndarray]] = {}
+    for name in sorted(seen):
+        kind, _, number = name.partition("/")
+        records.setdefault(number, {})[kind] = seen[name]
+    return list(records.values())
+
+
+def _known(record: Seen, splits: tuple[str, ...], data: "Corpus | Dataset", split: str) -> np.ndarray:
+    """The snippets of `split` that are in the record's `splits`, or solve one of their problems.
+
+    Unrelated data sets both call a problem "1", so a name counts only where shared files or programs show that it
+    means the same. A problem under a new name is known by the copies among its solutions.
+    """
+
+    def stored(names: Iterable[str]) -> np.ndarray:
+        return np.concatenate([record.get(name, np.empty(0, np.int64)) for name in names])
+
+    snippets, groups, keys = data.splits[split].snippets, data.groups, numbers(data.parsed["renamed_key"])
+    known = np.isin(keys, stored(splits))
+    if groups[0] >= 0:
+        distinct = snippets[np.unique(np.stack([groups[snippets], keys[snippets]]), axis=1, return_index=True)[1]]
+        solutions = np.bincount(groups[distinct], minlength=groups.max() + 1)
+        copies = np.bincount(groups[distinct], known[distinct], minlength=len(solutions))
+        known |= (copies >= np.maximum(CONVINCING_COPIES, CONVINCING_SHARE * solutions))[groups]
+
+        names = _problem_hashes(data)
+        confirmed = np.unique(groups[np.isin(keys ^ names, stored(["solutions"]))])
+        files = stored(["content" if "content" in record else "source"])  # format version 1 has no "content"
+        same_names = len(confirmed) >= CONVINCING_COPIES or source_key(data.report["data"]["content"]) in files
+        known |= np.isin(names, stored(PROBLEMS_OF[name] for name in splits)) & (
+            same_names | np.isin(groups, confirmed)
+        )
+    return snippets[known[snippets]]
+
+
+def _problem_hashes(data: "Corpus | Dataset") -> np.ndarray:
+    names = data.snippets["group"].fill_null("").combine_chunks().dictionary_encode()
+    return np.array([_hash(name) for name in names.dictionary.to_pylist()], np.int64)[numbers(names.indices)]
 
 
 def _hash(text: str) -> int:

@@ -36,8 +36,9 @@ def read_pool(source: Source, config: Config) -> Pool:
         pool = replace(pool, snippets=pool.snippets.set_column(2, "language", named), language_assumed=not languages)
     elif languages:
         present = pool.snippets["language"].unique().to_pylist()
-        if missing := [language for language in languages if language not in present]:
-            raise InputError(f"{config.dataset_name} has no {missing[0]} code, only {', '.join(sorted(present))}")
+        if not set(languages) & set(present):  # one list serves all sources, and each may have only some of it
+            wanted = " or ".join(languages)
+            raise InputError(f"{config.dataset_name} has no {wanted} code, only {', '.join(sorted(present))}")
         pool = pool.select(pc.is_in(pool.snippets["language"], pa.array(languages)).to_numpy(), "other_language")
 
     code = pool.snippets["code"]

@@ -66,12 +66,15 @@ def samples():
 
 @pytest.fixture
 def load(tmp_path, samples):
-    """`load_corpus` of a path, a name or a list of rows."""
+    """`load_corpus` of a path, a name, a list of rows, or a tuple of such lists, one for each source."""
 
-    def run(data, for_training=True, **settings):
+    def run(data, for_training=True, inherited=None, **settings):
+        if isinstance(data, tuple):
+            data, *more = (str(samples.write(tmp_path / f"source{n}.parquet", rows)) for n, rows in enumerate(data))
+            settings["more_datasets"] = more
         if isinstance(data, list):
             data = samples.write(tmp_path / "rows.parquet", data)
         settings = {"cache_dir": str(tmp_path / ".cache"), "preprocessing_num_workers": 1, **settings}
-        return load_corpus(Config(dataset_name=str(data), **settings), for_training=for_training)
+        return load_corpus(Config(dataset_name=str(data), **settings), for_training=for_training, inherited=inherited)
 
     return run

@@ -8,8 +8,7 @@ from urllib.parse import unquote, urlparse
 import numpy as np
 import pytest
 
-from clonegraph.data import corpus as corpus_module
-from clonegraph.data import sources
+from clonegraph.data import dataset, sources
 from clonegraph.data.corpus import Corpus
 from clonegraph.errors import InputError
 
@@ -201,7 +200,7 @@ def test_a_rerun_neither_hashes_reads_nor_parses(load, samples, tmp_path, monkey
     report = load(folder).report
     monkeypatch.setattr(sources, "file_digest", None)
     for name in ("read_pool", "analyse_all", "find_near_duplicates"):
-        monkeypatch.setattr(corpus_module, name, None)
+        monkeypatch.setattr(dataset, name, None)
     assert load(folder).report == report
 
 
@@ -238,6 +237,6 @@ def test_a_saved_corpus_loads_as_it_was(load, samples, tmp_path):
         assert np.array_equal(copy.splits[name].pairs, split.pairs)
         assert np.array_equal(copy.splits[name].snippets, split.snippets)
     facts = tmp_path / "copy" / "corpus.json"
-    facts.write_text(facts.read_text().replace('"format_version": 1', '"format_version": 99'))
+    facts.write_text(facts.read_text().replace('"format_version": 2', '"format_version": 99'))
     with pytest.raises(InputError, match="format version 99"):
         Corpus.load(tmp_path / "copy")
