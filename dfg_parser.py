@@ -13,7 +13,7 @@ from itertools import accumulate, groupby
 from operator import itemgetter
 from pathlib import Path
 
-from clonegraph.cli import Arguments, command, say
+from clonegraph.cli import Arguments, command, printable, say
 from clonegraph.errors import InputError
 from clonegraph.source.analysis import Analysis, analyse
 from clonegraph.source.languages import LANGUAGES, language_of, resolve_language
@@ -21,6 +21,7 @@ from clonegraph.source.limits import LimitError
 from clonegraph.source.picture import draw
 from clonegraph.source.syntax import to_bytes
 from clonegraph.source.text import read_text
+from clonegraph.storage import check_output, write_text
 
 NOTES = {
     "empty": "holds no code",
@@ -43,9 +44,9 @@ def as_text(path: str, language: str, code: str, flow: Analysis) -> str:
     """The tokens line by line, then where each value comes from, as `token:line`."""
     line_ends = list(accumulate(map(len, to_bytes(code).splitlines(keepends=True))))
     lines = [bisect_right(line_ends, start) + 1 for start in flow.starts]
-    tokens = [token if token.isprintable() else token.encode("unicode_escape").decode() for token in flow.tokens]
+    tokens = list(map(printable, flow.tokens))
     out = [
-        f"{path} ({language}): {len(tokens)} tokens, {len(flow.nodes)} nodes, {len(flow.edge_to)} edges",
+        f"{printable(path)} ({language}): {len(tokens)} tokens, {len(flow.nodes)} nodes, {len(flow.edge_to)} edges",
         "",
         "Tokens",
     ]
@@ -65,14 +66,17 @@ def main(argv: Arguments | None = None) -> None:
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each file")
     parser.add_argument("--svg", metavar="OUT", type=Path, help="draw one file's data flow over its code")
     parser.add_argument("--language", help=f"when the file's ending does not tell: {', '.join(LANGUAGES)}")
+    parser.add_argument("--encoding", help="of files that are not Unicode and declare none, such as cp1251 or gbk")
     args = parser.parse_args(argv)
     if args.svg and len(args.files) > 1:
         raise InputError(f"--svg draws one file, but {len(args.files)} were given")
     if args.svg and args.svg.suffix.lower() != ".svg":
         raise InputError(f"--svg names the picture to write, so it must end in .svg: {args.svg}")
+    if args.svg:
+        check_output(args.svg, args.files)
 
     for path in args.files:
-        code = read_text(path)
+        code = read_text(path, args.encoding)
         language = resolve_language(args.language) if args.language else language_of(path)
         if language is None:
             raise InputError(f"{path}: the ending names no known language; give --language ({', '.join(LANGUAGES)})")
@@ -83,7 +87,7 @@ def main(argv: Arguments | None = None) -> None:
         if flow.problem:
             say(f"{path} {NOTES[flow.problem]}")
         if args.svg:
-            args.svg.write_text(draw(code, flow, path), encoding="utf-8")
+            write_text(args.svg, draw(code, flow, printable(path)))
             say(f"wrote {args.svg}")
         if args.json:
             print(as_json(path, language, flow))

@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from clonegraph.source.flow import data_flow
 from clonegraph.source.languages import LANGUAGES, resolve_language
+from clonegraph.source.layout import gaps
 from clonegraph.source.names import Names
 from clonegraph.source.plan import Steps, plan, writes
 from clonegraph.source.structure import describe
@@ -33,6 +34,7 @@ class Analysis:
     renamed_key: int = 0
     structure: dict[str, list[int]] = field(default_factory=dict)
     unlisted: Collection[int] = ()  # tokens that keep their edges but are left out of `nodes`
+    gaps: list[int] = field(default_factory=list)
 
     @property
     def tokens(self) -> list[str]:
@@ -52,7 +54,7 @@ def parse(code: str, language: str) -> Syntax:
     return Syntax(code, LANGUAGES.get(language) or LANGUAGES[resolve_language(language)])
 
 
-def analyse(code: str, language: str, *, structure: bool = False) -> Analysis:
+def analyse(code: str, language: str, *, structure: bool = False, layout: bool = False) -> Analysis:
     """Broken code gives whatever can be had, with `problem` set. Code past a limit raises LimitError."""
     syntax = parse(code, language)
     steps = plan(syntax)
@@ -75,6 +77,7 @@ def analyse(code: str, language: str, *, structure: bool = False) -> Analysis:
         key(SEPARATOR.join(_anonymous(syntax, numbers)) + blocks),
         describe(syntax, names, numbers, steps) if structure else {},
         () if syntax.table.lists_constant_targets else _constant_targets(steps),
+        gaps(syntax) if layout else [],
     )
 
 

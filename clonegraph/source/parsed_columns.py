@@ -3,6 +3,7 @@
 TOKENS = "tokens"
 PROBLEM = "problem"
 LIST_COLUMNS = ("starts", "ends", "variables", "edge_to", "edge_from")
+GAPS = "gaps"
 KEY_COLUMNS = ("copy_key", "renamed_key")
 
 STRUCTURE_IDS = "token_structure_ids"

@@ -1,5 +1,6 @@
 """Analyse many snippets, in parallel when that pays, into the table that every later stage reads."""
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -9,21 +10,26 @@ import pyarrow as pa
 from clonegraph.source.analysis import SEPARATOR
 from clonegraph.source.languages import resolve_language
 from clonegraph.source.parsed_columns import PROBLEM, TOKENS
-from clonegraph.source.worker import Batch, analyse_batch
+from clonegraph.source.worker import Batch, analyse_batch, end_with
 
 BATCH_CHARACTERS = 120_000
 WORKER_CHARACTERS = 500_000  # less than this does not repay starting a process
 
 
 def analyse_all(
-    codes: Sequence[str], languages: Sequence[str], *, workers: int | None = None, structure: bool = False
+    codes: Sequence[str],
+    languages: Sequence[str],
+    *,
+    workers: int | None = None,
+    structure: bool = False,
+    layout: bool = False,
 ) -> pa.Table:
     """A row for each snippet, in order. A snippet past a limit gets no tokens, and its cause in `problem`."""
     if len(codes) != len(languages):
         raise ValueError(f"{len(codes)} snippets but {len(languages)} languages")
     resolved = {name: resolve_language(name) for name in set(languages)}
     codes, languages = list(codes), [resolved[name] for name in languages]
-    jobs = [(codes[start:end], languages[start:end], structure) for start, end in pairwise(_cuts(codes))]
+    jobs = [(codes[start:end], languages[start:end], structure, layout) for start, end in pairwise(_cuts(codes))]
     useful_workers = sum(map(len, codes)) // WORKER_CHARACTERS
     if useful_workers < 2:
         batches = [_to_arrow(analyse_batch(*job)) for job in jobs]
@@ -53,7 +59,7 @@ def _cuts(codes: Sequence[str]) -> list[int]:
     return [*cuts, len(codes)]
 
 
-def _run(jobs: list[tuple[list[str], list[str], bool]], workers: int | None, most: int) -> Iterator[Batch]:
+def _run(jobs: list[tuple[list[str], list[str], bool, bool]], workers: int | None, most: int) -> Iterator[Batch]:
     # loky starts fresh interpreters without importing `__main__`: safe beside CUDA's threads, and in unguarded scripts.
     import loky
 
@@ -61,10 +67,12 @@ def _run(jobs: list[tuple[list[str], list[str], bool]], workers: int | None, mos
     if workers < 2:
         yield from (analyse_batch(*job) for job in jobs)
         return
-    pool = loky.ProcessPoolExecutor(workers)
+    pool = loky.ProcessPoolExecutor(workers, initializer=end_with, initargs=(os.getpid(),))
     try:
         for future in [pool.submit(analyse_batch, *job) for job in jobs]:
             yield future.result()
+    except loky.BrokenProcessPool:
+        raise ChildProcessError("a parsing process was killed, perhaps for lack of memory; try fewer workers") from None
     finally:
         pool.shutdown(kill_workers=True)
 

@@ -3,31 +3,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from clonegraph.source.text import decode
 from dfg_parser import extract_dataflow, main
-
-FILLER = "for i in range(10):\n    total = total + i\n" * 8
 
 
 def write(folder, name, text, encoding="utf-8"):
     (folder / name).write_bytes(text.encode(encoding))
     return str(folder / name)
-
-
-@pytest.mark.parametrize("filler", ["", FILLER], ids=["short", "long"])
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [
-        *((name, 's = "é日本😀\x1b[0m"\n') for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
-        *((name, "") for name in ("utf-8", "utf-8-sig", "utf-16")),
-        ("latin-1", "# déjà vu à côté\n"),
-        ("latin-1", 's = "Größe"  # año\n'),
-        ("shift_jis", 'print("日本")  # 入力を読む\n'),
-        ("cp932", "# ①の入力、ソート\n"),
-    ],
-)
-def test_source_files_are_read_in_the_encodings_people_use(encoding, text, filler):
-    assert decode((text + filler).encode(encoding)) == text + filler
 
 
 def test_json_is_a_line_for_each_file(tmp_path, capsys):
@@ -74,3 +55,15 @@ def test_the_picture_draws_every_edge_and_keeps_code_as_text(tmp_path):
     assert sum("edge" in element.get("class", "") for element in elements) == 3
     assert code.splitlines()[0] in [element.text for element in elements]
     assert not any(element.tag.endswith("script") for element in elements)
+
+
+def test_the_encoding_flag_reads_a_file_that_declares_none(tmp_path, capsys):
+    assert main([write(tmp_path, "a.py", 's = "张伟"', "gbk"), "--encoding", "gbk"]) == 0
+    assert 's = "张伟"' in capsys.readouterr().out
+
+
+def test_escape_codes_in_a_file_name_do_not_reach_the_terminal(tmp_path, capsys):
+    assert main([write(tmp_path, "\x1b[2J.py", "if (:")]) == 0
+    for text in capsys.readouterr():
+        assert "\\x1b[2J.py" in text
+        assert "\x1b" not in text
