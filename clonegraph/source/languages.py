@@ -13,9 +13,11 @@ from clonegraph.source.tables.javascript import JAVASCRIPT
 from clonegraph.source.tables.php import PHP
 from clonegraph.source.tables.python import PYTHON
 from clonegraph.source.tables.ruby import RUBY
+from clonegraph.source.tables.rust import RUST
+from clonegraph.source.tables.typescript import TYPESCRIPT
 
 LANGUAGES: dict[str, Language] = {
-    table.name: table for table in (PYTHON, JAVA, C, CPP, CSHARP, JAVASCRIPT, GO, RUBY, PHP)
+    table.name: table for table in (PYTHON, JAVA, C, CPP, CSHARP, JAVASCRIPT, TYPESCRIPT, GO, RUST, RUBY, PHP)
 }
 
 

@@ -1,8 +1,8 @@
 """What a language's table is made of.
 
-A *selector* picks children of a node: `left` by field, `:block` by kind, `-1` by position, `*` all the named ones,
-and `.` the node itself. From tightest to loosest, `a/b` is a child's child, `a?b` is `a` if `b` finds anything, `a,b`
-is both, and `a|b` is the first of the two that finds anything.
+A *selector* picks children of a node: `left` by field, `:block` by kind, `-1` by position, `1..` from a position on, `*`
+all the named ones, and `.` the node itself. From tightest to loosest, `a/b` is a child's child, `a?b` is `a` if `b`
+finds anything, `a,b` is both, and `a|b` is the first of the two that finds anything.
 """
 
 from collections.abc import Callable, Mapping
@@ -155,6 +155,9 @@ def selector(path: str) -> Callable[["Node"], list["Node"]]:
     if path.startswith(":"):
         kinds = frozenset(path[1:].split())
         return lambda node: [child for child in node.children if child.type in kinds]
+    if path.endswith(".."):
+        start = int(path[:-2])
+        return lambda node: node.children[start:]
     if path.lstrip("-").isdigit():
         index = int(path)
         return lambda node: node.children[index : index + 1 or None]

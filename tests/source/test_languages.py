@@ -71,6 +71,25 @@ EXPECTED = {
         "const f = (a, b = 1) => a + b;": ("f <- a b 1 a2 b2; b <- 1; a2 <- a; b2 <- b"),
         "let s = `a ${b}`, r = /a b/; s++;": ("s <- `a ${b}`; r <- /a b/; s2 <- s2"),
     },
+    "typescript": {
+        "const {a, k: b}: T = o as T; let n: number = a!;": ("a <- o T2; b <- o T2; n <- a2; a2 <- a"),
+        "function f(a: number, b: number = a) { return b; }": ("b <- a2; a2 <- a; b2 <- b"),
+        "for (const e of <number[]>es) s += e;": ("e <- es; es <- es; s <- e2; e2 <- e"),
+        "const v = <Item size={n} />; f(v);": ("v <- Item size n; v2 <- v"),
+        "private n: number = 1; get(): number { return this.n; }": ("n <- 1; n2 <- n"),
+        "enum E { A = 1, B = A }": ("A <- 1; B <- A2; A2 <- A"),
+    },
+    "rust": {
+        "let (mut a, mut b) = (1, 2); (a, b) = (b, a);": ("a <- 1; b <- 2; a2 <- b3; b2 <- a3; b3 <- b; a3 <- a"),
+        "for (i, &e) in es { s += e; }": ("i <- es; e <- es; es <- es; s <- e2; e2 <- e"),
+        "if let Some(v) = o { x = v; } else { x = 0; } f(x)": ("v <- o; x <- v2; v2 <- v; x2 <- 0; x3 <- x x2"),
+        "match p { P { a, k: b } if a => r = b, None => r = 0 } f(r);": (
+            "a <- p; b <- p; a2 <- a; r <- b2; b2 <- b; None <- p; r2 <- 0; r3 <- r r2"
+        ),
+        "let mut n = 9; while n > 0 { n -= 1; }": ("n <- 9; n2 <- n n3; n3 <- 1"),
+        'let s = r#"a b"#; println!("{}", s);': ('s <- r#"a b"#; s2 <- s'),
+        "let f = |a, b| a + b;": ("f <- a b a2 b2; a2 <- a; b2 <- b"),
+    },
     "go": {
         "a, b := 1, 2\na, b = b, a": ("a <- 1; b <- 2; a2 <- b3; b2 <- a3; b3 <- b; a3 <- a"),
         "var x, y = g()\nx++": ("x <- g; y <- g; x2 <- x2"),
@@ -117,7 +136,9 @@ def test_tables_name_only_kinds_that_the_grammar_has(table):
     mappings = [value for value in vars(table).values() if isinstance(value, dict)]
     lists = [table.identifiers, table.other_names, table.atoms, table.interpolations, table.skipped, table.docstrings]
     lists += [table.unparsed, table.indented, table.lists, table.scopes, *(key for keys in mappings for key in keys)]
-    assert set(" ".join(lists).split()) - set(load_grammar(table, table.readings[0][0]).kinds.values()) == set()
+    known = {kind for entry, _, _ in table.readings for kind in load_grammar(table, entry).kinds.values()}
+    inherited = {"field_definition"} if table.name == "typescript" else set()
+    assert set(" ".join(lists).split()) - known == inherited
 
 
 def test_php_reads_the_same_with_or_without_its_tag():

@@ -69,6 +69,29 @@ const make° = (length°, wide) => {
     return { length: length°.length, wide, bag: new Bag°(1).weigh°() };
 };
 """,
+    "typescript": """import { join, sep as slash° } from "path";
+interface Sized°<T°> { weigh°(scale°: T°): string; }
+class Bag° implements Sized°<number> {
+    constructor(private held°: number[]) {}
+    weigh°(scale°: number = 1): string { return `${this.held°.length * scale°}${slash°}`; }
+}
+const make° = (length°?: string): Bag° => {
+    return new Bag°([join(length°).length]);
+};
+""",
+    "rust": """use std::cmp::max;
+struct Bag°<'a> { held°: &'a [i32] }
+impl<'a> Bag°<'a> {
+    fn weigh°(&self, scale°: i32) -> i32 {
+        let len° = self.held°.len();
+        match self.held°.first() { Some(&top°) => max(top°, scale°), None => len° as i32 }
+    }
+}
+fn main() {
+    let bag° = Bag° { held°: &Vec::new() };
+    (0..3).for_each(|n°| println!("{}", bag°.weigh°(n°)));
+}
+""",
     "go": """package main
 import "fmt"
 type Bag° struct{ held° int }
@@ -109,6 +132,8 @@ FUNCTIONS = {
     "cpp": [("Bag", 3, 3), ("size", 4, 4), ("main", 6, 10)],
     "csharp": [("Bag", 4, 4), ("Main", 5, 8)],
     "javascript": [("constructor", 3, 3), ("weigh", 4, 4), ("make", 6, 8)],
+    "typescript": [("constructor", 4, 4), ("weigh", 5, 5), ("make", 7, 9)],
+    "rust": [("weigh", 4, 7), ("main", 9, 12)],
     "go": [("Weigh", 4, 6), ("main", 7, 10)],
     "ruby": [("initialize", 3, 5), ("weigh", 6, 8)],
     "php": [("weigh", 4, 6), ("make", 8, 8)],
