@@ -1,7 +1,8 @@
 """Which column of a user's table holds what, and what its labels and split names mean."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from clonegraph.errors import InputError
@@ -119,9 +120,20 @@ def parse_label(text: str) -> int | None:
     return int(number) if number in (0, 1) else None
 
 
-def problem_name(text: str) -> str:
-    """`7.0` is problem `7`, saved from a column of floats."""
-    return re.sub(r"^(\d+)\.0$", r"\1", text)
+def problem_key(name: str) -> str:
+    """What all spellings of a problem's name share: `Problem_07` is `problem7`, and `7.0` is `7` saved as a float."""
+    name = re.sub(r"^(\d+)[.,]0$", r"\1", unicodedata.normalize("NFKC", name).casefold().strip())
+    name = re.sub(r"(?<!\d)0+(?=\d)", "", name)
+    name = re.sub(r"(?<=.)[\s_-]+", " ", name)
+    return re.sub(r"(?<!\d) | (?!\d)", "", name)  # 1_23 is not 12_3
+
+
+def usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the one spelling that stands for its problem, whatever order they come in."""
+    first: dict[str, str] = {}
+    return {
+        name: first.setdefault(problem_key(name), re.sub(r"^(\d+)\.0$", r"\1", name)) for name in sorted(set(names))
+    }
 
 
 def split_name(name: str) -> str:

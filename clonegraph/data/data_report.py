@@ -39,6 +39,14 @@ def describe_split(part: Part, snippets: np.ndarray, pairs: np.ndarray, groups: 
     }
 
 
+def spelling_notes(usual: dict[str, str]) -> list[str]:
+    spellings = Counter(usual.values())
+    if not (varied := [name for name, count in spellings.items() if count > 1]):
+        return []
+    example = " and ".join(repr(name) for name, spelling in usual.items() if spelling == varied[0])
+    return [f"{len(varied):,} problem name(s) have several spellings, such as {example}. Each is one problem."]
+
+
 def totals(reports: list[dict[str, Any]]) -> dict[str, Any]:
     """The counts of several sources' reports, added up."""
 
@@ -52,6 +60,7 @@ def totals(reports: list[dict[str, Any]]) -> dict[str, Any]:
     counts = added([{name: each[name] for name in ("rows", "rows_dropped", "snippets")} for each in data])
     return {
         "data": {"name": " + ".join(each["name"] for each in data), **counts},
+        "notes": [f"{report['data']['name']}: {note}" for report in reports for note in report["notes"]],
         **added([{name: report[name] for name in ("splits", "parsing")} for report in reports]),
     }
 
@@ -76,4 +85,4 @@ def summary(report: dict[str, Any]) -> str:
         lines.append(f"  rows left out: {', '.join(dropped)}")
     if data["files_ignored"]:
         lines.append(f"  files left out: {data['files_ignored']:,}, such as {data['files_ignored_examples'][0]}")
-    return "\n".join(lines)
+    return "\n".join(lines + [f"  {note}" for note in report["notes"]])

@@ -72,14 +72,18 @@ def load_dataset(config: Config, for_training: bool) -> Dataset:
     parts = make_splits(pool, groups, config, for_training)
     if for_training:
         leakage.check_problems(parts, pool.snippets, groups)
-    needed = SPLITS if for_training else ("test",)
-    check_classes(parts, needed, groups, config)
+        check_classes(parts, SPLITS, groups, config)
     data["rows_dropped"] = data["rows_dropped"] | _rows_lost(pool, parts)
 
     pool_key = digest(data.pop("code_key"), grammar_versions(), code_version("source"))
     parsed, parsing = _load_parsed(pool, pool_key, config, cache_dir)
     parts, removed = leakage.remove_copies(parts, pool.snippets, parsed, keep_test_whole=pool.benchmark)
-    check_classes(parts, needed, groups, config, " once copies of another split's code are removed (see --num_folds)")
+    if for_training:
+        check_classes(
+            parts, SPLITS, groups, config, " once copies of another split's code are removed (see --num_folds)"
+        )
+    elif missing_class(parts["test"], groups) == "pairs":  # one class still gives recall or the false-positive rate
+        raise InputError(f"{config.dataset_name}: the test split has no pairs")
     fingerprint = digest(data.pop("snippets_key"), {name: _part_digest(part) for name, part in parts.items()})
 
     def save_near_duplicates(folder: Path) -> None:
@@ -87,12 +91,12 @@ def load_dataset(config: Config, for_training: bool) -> Dataset:
 
     near = cached(cache_dir, "near", digest(pool_key, fingerprint, code_version("data")), save_near_duplicates)
     found = {"removed": removed, "left_out": [], "near_duplicates": read_json(near / "report.json")}
-    report = {"data": data, "leakage": found, "parsing": parsing}
+    report = {"data": data, "leakage": found, "parsing": parsing, "notes": data.pop("notes")}
     return Dataset(config, pool.snippets, parsed, groups, parts, report, pool_key, fingerprint)
 
 
 def _load_pool(config: Config, cache_dir: Path) -> tuple[Pool, dict[str, Any]]:
-    source = find_source(config.dataset_name)
+    source = find_source(config.dataset_name, config.dataset_config)
     content = content_key(source, cache_dir)
 
     def build(folder: Path) -> None:
@@ -106,16 +110,18 @@ def _load_pool(config: Config, cache_dir: Path) -> tuple[Pool, dict[str, Any]]:
         )
         write_json(folder / "keys.json", {"code_key": code_key, "snippets_key": digest(code_key, other_key)})
 
-    settings = config.language, config.code_column, config.label_column, config.group_column
+    settings = config.language, config.code_column, config.label_column, config.group_column, config.encoding
     folder = cached(cache_dir, "pool", digest(content, settings, code_version("data"), code_version("source")), build)
     pool = Pool.load(folder)
+    ignored = source.ignored + pool.report.pop("unused")
     return pool, {
         "name": config.dataset_name,
+        "revision": source.revision,
         "content": content,
         "benchmark": pool.benchmark,
         **pool.report,
-        "files_ignored": len(source.ignored),
-        "files_ignored_examples": source.ignored[: leakage.EXAMPLES],
+        "files_ignored": len(ignored),
+        "files_ignored_examples": ignored[: leakage.EXAMPLES],
         "snippets": len(pool.snippets),
         **read_json(folder / "keys.json"),
     }

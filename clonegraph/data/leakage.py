@@ -1,6 +1,6 @@
 """Keeping splits apart, and finding what a trained run has already seen in other data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 import xxhash
 
 from clonegraph.data.arrow import numbers
+from clonegraph.data.columns import problem_key
 from clonegraph.data.pool import SNIPPET_SCHEMA, Part
 from clonegraph.errors import InputError
 
@@ -184,9 +185,10 @@ def _known(record: Seen, splits: tuple[str, ...], data: "Corpus | Dataset", spli
         copies = np.bincount(groups[distinct], known[distinct], minlength=len(solutions))
         known |= (copies >= np.maximum(CONVINCING_COPIES, CONVINCING_SHARE * solutions))[groups]
 
-        names = _problem_hashes(data)
+        is_old = "content" not in record  # format version 1, which hashed names as they were spelled
+        names = _problem_hashes(data, str if is_old else problem_key)
         confirmed = np.unique(groups[np.isin(keys ^ names, stored(["solutions"]))])
-        files = stored(["content" if "content" in record else "source"])  # format version 1 has no "content"
+        files = stored(["source" if is_old else "content"])
         same_names = len(confirmed) >= CONVINCING_COPIES or source_key(data.report["data"]["content"]) in files
         known |= np.isin(names, stored(PROBLEMS_OF[name] for name in splits)) & (
             same_names | np.isin(groups, confirmed)
@@ -194,9 +196,9 @@ def _known(record: Seen, splits: tuple[str, ...], data: "Corpus | Dataset", spli
     return snippets[known[snippets]]
 
 
-def _problem_hashes(data: "Corpus | Dataset") -> np.ndarray:
+def _problem_hashes(data: "Corpus | Dataset", spell: Callable[[str], str] = problem_key) -> np.ndarray:
     names = data.snippets["group"].fill_null("").combine_chunks().dictionary_encode()
-    return np.array([_hash(name) for name in names.dictionary.to_pylist()], np.int64)[numbers(names.indices)]
+    return np.array([_hash(spell(name)) for name in names.dictionary.to_pylist()], np.int64)[numbers(names.indices)]
 
 
 def _hash(text: str) -> int:

@@ -55,7 +55,7 @@ class Pool:
         for name, part in self.parts.items():
             kept = part.within(keep)
             dropped[cause] += part.rows - kept.rows
-            pairs = None if kept.pairs is None else np.column_stack([index[kept.pairs[:, :2]], kept.pairs[:, 2]])
+            pairs = None if kept.pairs is None else np.column_stack([index[kept.pairs[:, :2]], kept.pairs[:, 2:]])
             parts[name] = Part(index[kept.snippets], pairs)
         report = self.report | {"rows_dropped": dict(dropped)}
         return replace(self, snippets=self.snippets.filter(keep), parts=parts, report=report)

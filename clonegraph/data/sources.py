@@ -5,11 +5,12 @@ import re
 import time
 from collections import Counter
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
 from clonegraph.data.columns import SPLIT_NAMES, split_name
-from clonegraph.data.hub_datasets import download
+from clonegraph.data.hub_datasets import HUB_NAME, choose_configuration, declared_files, download
 from clonegraph.data.tables import SUFFIXES, table_suffix
 from clonegraph.errors import InputError
 from clonegraph.source.languages import language_of, resolve_language
@@ -27,7 +28,7 @@ class DataFile:
     split: str = ""
     """Empty when the file's name and folder name no split."""
     group: str = ""
-    """The problem that a source file solves."""
+    """The folders of a source file, from the first that can be its problem."""
 
 
 @dataclass(frozen=True)
@@ -37,19 +38,22 @@ class Source:
     files: list[DataFile]
     ignored: list[str]
     """Files in the folder that are no part of the data."""
+    revision: str | None = None
+    """The commit of a Hub data set."""
 
 
-def find_source(dataset_name: str) -> Source:
+def find_source(dataset_name: str, configuration: str | None = None) -> Source:
     """The files of "demo", a file, a folder or a Hub data set, which is downloaded."""
     root = Path(__file__).parent / DEMO if dataset_name == DEMO else Path(dataset_name).expanduser()
     if root.is_file():
         if root.name != CODEXGLUE_FUNCTIONS or not _pair_lists(root.parent):
             return Source(root.parent, "tables", [DataFile(root)], [])
         root = root.parent
+    revision = None
     if not root.exists():
-        if table_suffix(root) in SUFFIXES or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)+", dataset_name):
+        if table_suffix(root) in SUFFIXES or not HUB_NAME.fullmatch(dataset_name):
             raise InputError(f"{dataset_name}: no such file or folder")
-        root = download(dataset_name)
+        root, revision = download(dataset_name, configuration)
     paths = _walk(root)
     layout: Literal["tables", "problem folders", "pair lists"]
     if files := _pair_lists(root):
@@ -57,19 +61,28 @@ def find_source(dataset_name: str) -> Source:
     else:
         tables, solutions = _tables(root, paths), _solutions(root, paths)
         # A few scripts can lie beside tables, and a list of problems beside solutions.
-        is_folders = not tables or (len(solutions) > len(tables) and len({file.group for file in solutions}) > 2)
-        layout, files = ("problem folders", solutions) if is_folders else ("tables", tables)
+        surely = sum(table_suffix(file.path) != ".json" for file in tables) or len(tables)
+        if not tables or (len(solutions) > surely and len({file.group for file in solutions}) > 2):
+            layout, files = "problem folders", solutions
+        else:
+            layout, files = "tables", _configured(root, tables, dataset_name, configuration, bool(revision))
+            _check_whole(root, files)
     if not files:
         raise InputError(f"{root} holds neither tables (Parquet, CSV, TSV, JSON Lines) nor a folder per problem")
     used = {file.path for file in files} | {path for path in paths if path.stem.upper() in ("README", "LICENSE")}
-    return Source(root, layout, files, [_name(root, path) for path in paths if path not in used])
+    return Source(root, layout, files, [_name(root, path) for path in paths if path not in used], revision)
 
 
 def content_key(source: Source, cache_dir: Path) -> str:
     """A digest of every byte of the data. It is remembered for as long as no file can have changed."""
 
     def compute() -> str:
-        return digest([(_name(source.root, f.path), f.split, f.group, file_digest(f.path)) for f in source.files])
+        return digest(
+            [
+                (_name(source.root, f.path), f.split, f.group.partition("/")[0], file_digest(f.path))
+                for f in source.files
+            ]
+        )
 
     stats = [file.path.stat() for file in source.files]
     # A second write within one tick of the clock would leave the times as they are.
@@ -127,18 +140,43 @@ def _tables(root: Path, paths: list[Path]) -> list[DataFile]:
             for state in saved
             for shard in read_json(state).get("_data_files", [])
         ]
-    files = [DataFile(path, _split_of(_name(root, path))) for path in paths if table_suffix(path) in SUFFIXES]
-    files = [file for file in files if table_suffix(file.path) != ".txt"]
-    files = [file for file in files if table_suffix(file.path) != ".json"] or files  # .json is often metadata
-    # A table that is there in two formats is read once, in the first of SUFFIXES.
-    best = sorted(files, key=lambda file: SUFFIXES.index(table_suffix(file.path)), reverse=True)
-    chosen = set({Path(str(file.path).removesuffix(".gz")).with_suffix(""): file for file in best}.values())
-    files = [file for file in files if file in chosen]
-    shards = Counter((f.path.parent, m[1], int(m[3])) for f in files if (m := SHARD.match(f.path.name)))
-    for (folder, name, expected), found in shards.items():
+    paths = [path for path in paths if table_suffix(path) in SUFFIXES and table_suffix(path) != ".txt"]
+    return [DataFile(path, _split_of(_name(root, path))) for path in paths]
+
+
+def _configured(
+    root: Path, files: list[DataFile], dataset_name: str, configuration: str | None, from_hub: bool
+) -> list[DataFile]:
+    """The tables of one configuration: as the card lists them, or else those of one folder that has its own splits."""
+    names = {file: _name(root, file.path) for file in files}
+    if patterns := declared_files(root, dataset_name, configuration):
+        declared = {
+            file: DataFile(file.path, split_name(split) or file.split)
+            for file in files
+            for pattern, split in patterns.items()
+            if fnmatchcase(names[file], pattern)
+        }
+        if declared:  # a local copy may have been rearranged
+            return list(declared.values())
+    folders = {name.partition("/")[0] for file, name in names.items() if "/" in name and (file.split or configuration)}
+    folders = {folder for folder in folders if not _split_of(f"{folder}/") or folder == configuration}
+    if len(folders) > 1 and (from_hub or configuration):
+        chosen = choose_configuration(folders, dataset_name, configuration)
+        return [file for file in files if names[file].startswith(f"{chosen}/")]
+    return files
+
+
+def _check_whole(root: Path, files: list[DataFile]) -> None:
+    for file in files:
+        if file.path.parent != root and re.match(r"partial-\w+", file.path.parent.name):
+            raise InputError(
+                f"{file.path.parent} is the Hub's cut-off copy of a large split; fetch the whole data, "
+                "or give that folder as --dataset_name to use the part alone"
+            )
+    shards = Counter((f.path.parent, m[1], int(m[3]), f.path.suffix) for f in files if (m := SHARD.match(f.path.name)))
+    for (folder, name, expected, _), found in shards.items():
         if found != expected:
             raise InputError(f"{folder} holds {found} of the {expected} shards of {name}; the copy is incomplete")
-    return [file for file in files if file.split] or files
 
 
 def _split_of(name: str) -> str:
@@ -159,19 +197,19 @@ def _solutions(root: Path, paths: list[Path]) -> list[DataFile]:
     while names := {parts[level] for parts in found.values() if len(parts) > level + 2}:
         if all(name.casefold() in SPLIT_NAMES for name in names):
             split_level = level
-        elif len({parts[level] for parts in found.values()}) > 1 and not all(map(_is_language, names)):
+        elif len({parts[level] for parts in found.values()}) > 1 and not all(map(is_language, names)):
             break
         if len(deeper := {path: parts for path, parts in found.items() if len(parts) > level + 2}) * 2 < len(found):
             split_level = None if split_level == level else split_level
             break
         found, level = deeper, level + 1
     return [
-        DataFile(path, "" if split_level is None else split_name(parts[split_level]), parts[level])
+        DataFile(path, "" if split_level is None else split_name(parts[split_level]), "/".join(parts[level:-1]))
         for path, parts in found.items()
     ]
 
 
-def _is_language(name: str) -> bool:
+def is_language(name: str) -> bool:
     try:
         return bool(resolve_language(name))
     except InputError:

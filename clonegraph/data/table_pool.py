@@ -1,7 +1,8 @@
 """Pair tables and snippet tables, streamed into a pool. Only distinct code is ever held."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,15 +11,28 @@ import pyarrow as pa
 
 from clonegraph.config import Config
 from clonegraph.data.arrow import numbers
-from clonegraph.data.columns import Columns, choose_columns, parse_label, plain, problem_name, split_name
+from clonegraph.data.columns import (
+    Columns,
+    parse_label,
+    plain,
+    problem_key,
+    split_name,
+    usual_spellings,
+)
+from clonegraph.data.data_report import spelling_notes
 from clonegraph.data.interning import Interner, number_rows
 from clonegraph.data.pool import SNIPPET_SCHEMA, Part, Pool, part_of_pairs
 from clonegraph.data.sources import DataFile, Source
-from clonegraph.data.tables import Rows, TableFile
+from clonegraph.data.table_choice import columns_of, open_table
+from clonegraph.data.tables import Rows
 from clonegraph.errors import InputError
 from clonegraph.source.languages import resolve_language
 
-POJ_104_COLUMNS = {"code", "label", "index"}
+# CodeXGLUE's benchmarks, as its repository and the Hub have them.
+POJ_104_COLUMNS, HUB_POJ_104_COLUMNS = {"index", "code", "label"}, {"id", "code", "label"}
+HUB_BIGCLONEBENCH_COLUMNS = {"id", "id1", "id2", "func1", "func2", "label"}
+C_MAIN = re.compile(r"\bmain\s*\((?![^)]*[Ss]tring)[^)]*\)\s*\{")
+EXTRA = "extra"
 
 
 class Vocabulary:
@@ -27,6 +41,7 @@ class Vocabulary:
     def __init__(self, role: str, meaning: Callable[[str], str] = str) -> None:
         self.role, self.meaning = role, meaning
         self.values: dict[str, int] = {}
+        self.spellings: set[str] = set()
 
     def number(self, value: str) -> int:
         return self.values.setdefault(value, len(self.values))
@@ -42,9 +57,10 @@ class Vocabulary:
         indices, known = numbers(encoded.indices), []
         for position, value in enumerate(_checked(rows.path, _as_text(rows, name, encoded.dictionary)).to_pylist()):
             try:
-                if not (text := (value or "").strip()) and self.role != "id":
+                if not (text := (value or "").strip()) and self.role not in ("id", EXTRA):
                     raise InputError(f"the {self.role} (column {name!r}) is empty")
                 known.append(self.number(self.meaning(text)))
+                self.spellings.add(text)
             except InputError as error:
                 raise rows.error(int(np.argmax(indices == position)), str(error)) from error
         return np.array(known, np.int32)[indices]
@@ -53,13 +69,15 @@ class Vocabulary:
 class TableReader:
     """Collects the rows of a data set's tables. A batch of pairs adds its left sides, then its right sides."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, extra: str | None) -> None:
+        self.config, self.extra = config, extra
+        self.extra_values = Vocabulary(EXTRA)
+        self.header: set[str] = set()
         self.code = Interner()
         self.vocabularies = {
             "id": Vocabulary("id"),
             "language": Vocabulary("language", self._language),
-            "group": Vocabulary("problem", problem_name),
+            "group": Vocabulary("problem", problem_key),
             "split": Vocabulary("split", split_name),
             "label": Vocabulary("label", _label),
         }
@@ -69,16 +87,19 @@ class TableReader:
         self.columns: Columns | None = None
 
     def batches(self, source: Source) -> Iterator[tuple[Rows, Columns, DataFile]]:
-        flags = (self.config.code_column, self.config.label_column, self.config.group_column)
         for file in source.files:
-            table = TableFile(file.path, ",".join(filter(None, flags)).split(",") if any(flags) else ())
-            columns = choose_columns(table.header, file.path, *flags)
+            table = open_table(file.path, self.config)
+            columns = columns_of(table, self.config)
+            self.header |= set(map(plain, table.header))
             self.columns = self.columns or columns
             for role in ("code", "group", "language"):
                 if len(getattr(columns, role)) != len(getattr(self.columns, role)):
                     raise InputError(f"{file.path} and {source.files[0].path} differ in their {role} columns")
             self.skipped += table.skipped
-            for rows in table.batches(columns.names):
+            extra = [name for name in table.header if self.extra and plain(name) == plain(self.extra)][:1]
+            if self.extra and not extra:
+                raise InputError(f"{file.path} has no column {self.extra!r}, only {', '.join(table.header)}")
+            for rows in table.batches(list(dict.fromkeys([*columns.names, *extra]))):
                 yield rows, columns, file
 
     def add(self, rows: Rows, columns: Columns, file: DataFile) -> None:
@@ -97,6 +118,9 @@ class TableReader:
                     f"the label is {1 - same[wrong[0]]}, but {' and '.join(columns.group)} are "
                     f"{'equal' if same[wrong[0]] else 'different'}; a clone must be two solutions to one problem",
                 )
+        if self.extra:
+            name = next(name for name in rows.table.column_names if plain(name) == plain(self.extra))
+            cells[EXTRA] = [self.extra_values.encode(rows, name)]
         for role, sides in cells.items():
             self.cells[role] += sides
         for name in columns.code:
@@ -134,15 +158,32 @@ class TableReader:
                 pairs[start : start + size, :2] = ids[2 * start : 2 * (start + size)].reshape(2, size).T
                 pairs[start : start + size, 2] = labels
                 start += size
+            if self.extra:
+                pairs = np.column_stack([pairs, np.concatenate(self.cells[EXTRA])])
             parts = {name: part_of_pairs(pairs.compress(split == n, axis=0), len(kept)) for name, n in splits.items()}
 
         nulls = pa.nulls(len(kept), pa.string())
         snippets = {"id": pa.array(np.arange(len(kept))).cast(pa.string()), "language": nulls, "group": nulls}
+        usual = usual_spellings(self.vocabularies["group"].spellings)
+        problems = {problem_key(name): spelling for name, spelling in usual.items()}
         for role, values in facts.items():
-            snippets[role] = pa.array(list(self.vocabularies[role].values), pa.string()).take(values[kept])
+            names = [problems[value] if role == "group" else value for value in self.vocabularies[role].values]
+            snippets[role] = pa.array(names, pa.string()).take(values[kept])
         snippets["code"] = code.take(code_ids[kept])
-        is_poj = set(map(plain, self.columns.names)) == POJ_104_COLUMNS and "test" in parts
-        return Pool(pa.table(snippets, SNIPPET_SCHEMA), parts, report, benchmark=is_poj)
+        table = pa.table(snippets, SNIPPET_SCHEMA)
+        if self.extra:
+            report[EXTRA] = list(self.extra_values.values)
+            if len(self.columns.code) == 1:
+                table = table.append_column(EXTRA, pa.array(np.concatenate(self.cells[EXTRA])))
+        report["notes"] = spelling_notes(usual)
+        return Pool(table, parts, report, benchmark="test" in parts and self._is_benchmark(code, problems))
+
+    def _is_benchmark(self, code: pa.Array, problems: Iterable[str]) -> bool:
+        if self.header == HUB_POJ_104_COLUMNS:  # anyone's table can have these
+            sample = code[:: len(code) // 100 + 1].to_pylist()
+            return all(map(str.isdigit, problems)) and sum(map(bool, map(C_MAIN.search, sample))) * 2 > len(sample)
+        assert self.columns is not None
+        return set(map(plain, self.columns.names)) == POJ_104_COLUMNS or self.header == HUB_BIGCLONEBENCH_COLUMNS
 
     def _language(self, name: str) -> str:
         try:
@@ -153,8 +194,9 @@ class TableReader:
             raise
 
 
-def read_tables(source: Source, config: Config) -> Pool:
-    reader = TableReader(config)
+def read_tables(source: Source, config: Config, extra: str | None = None) -> Pool:
+    """The column `extra` comes along, numbered: as a column of the snippets, or as a fourth of the pairs."""
+    reader = TableReader(config, extra)
     with ThreadPoolExecutor(1) as adder:  # Arrow releases the GIL, so one batch is hashed while the next is read
         adding = []
         for batch in reader.batches(source):

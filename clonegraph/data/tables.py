@@ -1,4 +1,4 @@
-"""Parquet, Arrow, CSV, TSV and JSON Lines files as people save them. Text stays text and rows stay in order."""
+"""Parquet, Arrow, CSV, TSV, JSON Lines and Excel files as people save them. Text stays text and rows stay in order."""
 
 import csv
 import io
@@ -9,17 +9,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from clonegraph.data.columns import known_names, plain
 from clonegraph.errors import InputError
-from clonegraph.source.text import decode
+from clonegraph.source.text import decode_table
 
 PARQUET, JSON, DELIMITED = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json"), (".csv", ".tsv", ".tab", ".txt")
-SUFFIXES = (*PARQUET, ".arrow", *JSON, *DELIMITED)
+ARROW, EXCEL = (".arrow", ".feather"), (".xlsx",)
+SUFFIXES = (*PARQUET, *ARROW, *JSON, *DELIMITED, *EXCEL)
+EXCEL_CELL_CHARACTERS = 32_767
 BATCH_ROWS = 32_768
 HEADER_SEARCH_ROWS = 30
 
@@ -36,26 +38,39 @@ class Rows:
         return InputError(f"{self.path}, row {self.numbers[row]}: {cause}")
 
 
+class Grid(NamedTuple):
+    """Every row of a sheet or a delimited file as text, from the first."""
+
+    records: Iterable[list[str]]
+    header_row: int
+    header: list[str]
+    delimiter: str = ""
+
+
 class TableFile:
     """An open table: its `header`, its `batches`, and counts of the lines that were `skipped` as holding no data."""
 
-    def __init__(self, path: Path, names: Iterable[str] = ()) -> None:
+    def __init__(
+        self, path: Path, names: Iterable[str] = (), encoding: str | None = None, keep_blank_rows: bool = False
+    ) -> None:
         """`names` are unusual column names, which help to tell the header from a title above it."""
         self.path = path
         self.skipped: Counter[str] = Counter()
-        kind = table_suffix(path)
+        kind, known = table_suffix(path), known_names() | set(map(plain, names))
         with _readable(path):
             if kind in PARQUET:
                 self._parquet = pq.ParquetFile(path, pre_buffer=False)
                 self.header: list[str] = self._parquet.schema_arrow.names
                 return
-            if kind == ".arrow":
-                table = pa.ipc.open_stream(pa.memory_map(str(path))).read_all()  # as `datasets` saves it
-                self._rows = Rows(path, table, range(1, len(table) + 1))
+            if kind in ARROW:
+                self._rows = _read_arrow(path)
             elif kind in JSON:
-                self._rows = _read_json(path, self.skipped)
+                self._rows = _read_json(path, _open_text(path, encoding), self.skipped, keep_blank_rows)
             elif kind in DELIMITED:
-                self._rows = _read_delimited(path, known_names() | set(map(plain, names)), self.skipped)
+                grid = _read_delimited(path, _open_text(path, encoding), known)
+                self._rows = _below_header(path, grid, self.skipped, keep_blank_rows)
+            elif kind in EXCEL:
+                self._rows = _below_header(path, _read_sheet(path, known), self.skipped, keep_blank_rows)
             else:
                 raise InputError(f"{path} is not a table: expected one of {', '.join(SUFFIXES)}")
         self.header = self._rows.table.column_names
@@ -74,11 +89,21 @@ class TableFile:
                 start += len(batch)
 
 
-def read_table(path: Path | str, names: Iterable[str] = ()) -> pa.Table:
-    """A whole table. Every cell of a CSV or TSV file is a string; `columns.find_columns` finds the roles."""
-    file = TableFile(Path(path), names)
-    parts = [rows.table for rows in file.batches()]
-    return pa.concat_tables(parts) if parts else pa.table({name: pa.array([], pa.string()) for name in file.header})
+def read_rows(
+    path: Path | str, names: Iterable[str] = (), encoding: str | None = None, keep_blank_rows: bool = False
+) -> Rows:
+    """A whole table. Every cell of a CSV, TSV or Excel file is a string; `columns.find_columns` finds the roles."""
+    file = TableFile(Path(path), names, encoding, keep_blank_rows)
+    if not (parts := list(file.batches())):
+        return Rows(file.path, pa.table({name: pa.array([], pa.string()) for name in file.header}), [])
+    numbers = [number for rows in parts for number in rows.numbers]
+    return Rows(file.path, pa.concat_tables(rows.table for rows in parts), numbers)
+
+
+def read_table(
+    path: Path | str, names: Iterable[str] = (), encoding: str | None = None, keep_blank_rows: bool = False
+) -> pa.Table:
+    return read_rows(path, names, encoding, keep_blank_rows).table
 
 
 def table_suffix(path: Path) -> str:
@@ -95,75 +120,121 @@ def _readable(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be read; it may be cut off or damaged: {error}") from error
 
 
-def _open_text(path: Path) -> io.TextIOWrapper:
+def _read_arrow(path: Path) -> Rows:
+    from pyarrow import feather
+
+    with path.open("rb") as file:
+        is_stream = not file.read(6).startswith((b"ARROW1", b"FEA1"))  # as `datasets` saves it
+    table = pa.ipc.open_stream(pa.memory_map(str(path))).read_all() if is_stream else feather.read_table(str(path))
+    return Rows(path, table, range(1, len(table) + 1))
+
+
+def _open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
     with pa.input_stream(str(path)) as stream:  # unpacks .gz
         data = stream.read()
     try:
-        return io.TextIOWrapper(io.BytesIO(decode(data).encode()), "utf-8", newline="")  # StringIO takes 4x the memory
+        data = decode_table(data, encoding).encode()
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")  # StringIO takes 4x the memory
 
 
-def _read_delimited(path: Path, known: set[str], skipped: Counter[str]) -> Rows:
+def _read_delimited(path: Path, text: io.TextIOWrapper, known: set[str]) -> Grid:
+    """csv.Sniffer cannot find the delimiter: code is full of delimiters."""
     csv.field_size_limit(2**31 - 1)
-    text = _open_text(path)
-    header_row, header, delimiter = _find_header(text.read(1_000_000), known)
+    start = text.read(1_000_000)
     text.seek(0)
-    if not header:
-        raise InputError(f"{path} is empty")
-    padded = all(name.startswith(" ") for name in header[1:]) and not header[0].startswith(" ")  # a, b, c
-    header = [name.strip() for name in header]
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=padded, strict=True)
-    records, numbers, number = [], [], 0
+    found = {each: _find_header(csv.reader(io.StringIO(start, newline=""), delimiter=each), known) for each in ",\t;|"}
+    delimiter = max(found, key=lambda each: found[each][0])
+    _, header_row, header = found[delimiter]
+    padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:]) and not header[0].startswith(" ")
+
+    def records() -> Iterator[list[str]]:
+        number = 1
+        try:
+            for record in csv.reader(text, delimiter=delimiter, skipinitialspace=padded, strict=True):
+                yield record
+                number += 1
+        except csv.Error as error:
+            raise InputError(f"{path}, row {number}: a stray quote, or the file is cut off ({error})") from error
+
+    return Grid(records(), header_row, header, delimiter)
+
+
+def _read_sheet(path: Path, known: set[str]) -> Grid:
+    """The visible sheet that has our columns, or else the first with any cells."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    def text(cell: object) -> str:
+        return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)  # a sheet has no integers
+
+    sheets: dict[str, tuple[bool, Grid]] = {}
     try:
-        for number, record in enumerate(reader, 1):
-            if not any(map(str.strip, record)):
-                skipped["empty_row"] += 1
-            elif number < header_row:
-                skipped["above_header"] += 1
-            elif number > header_row and [cell.strip().lstrip("\ufeff") for cell in record] == header:
-                skipped["repeated_header"] += 1
-            elif any(map(str.strip, record[len(header) :])):
-                raise InputError(
-                    f"{path}, row {number}: {len(record)} cells under a header of {len(header)}; "
-                    f"a cell that holds {delimiter!r} must be in double quotes"
-                )
-            elif number > header_row:
-                records.append(record + [""] * (len(header) - len(record)))
-                numbers.append(number)
-    except csv.Error as error:
-        raise InputError(f"{path}, row {number + 1}: a stray quote, or the file is cut off ({error})") from error
+        with CalamineWorkbook.from_path(path) as book:
+            for name in (sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible):
+                cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                records = [[text(cell) for cell in row] for row in cells]
+                (is_ours, _), header_row, header = _find_header(records, known)
+                if header:
+                    sheets[name] = is_ours == 1, Grid(records, header_row, header)
+    except CalamineError as error:
+        raise InputError(f"{path} cannot be read; it may be damaged or have a password: {error}") from error
+    if len(chosen := [name for name in sheets if sheets[name][0]] or list(sheets)[:1]) > 1:
+        raise InputError(f"{path}: the sheets {chosen} could each be the table; hide all but one, or save it alone")
+    grid = sheets[chosen[0]][1] if chosen else Grid([], 0, [])
+    for number, record in enumerate(grid.records, 1):
+        if EXCEL_CELL_CHARACTERS in map(len, record):
+            raise InputError(f"{path}, row {number}: Excel cut a cell off at its limit; use CSV for code this long")
+    return grid
+
+
+def _find_header(rows: Iterable[list[str]], known: set[str]) -> tuple[tuple[int, int], int, list[str]]:
+    """The first row with two names that we know, or else the first as wide as most: its score, number and cells."""
+    filled = ((number, record) for number, record in enumerate(rows, 1) if any(map(str.strip, record)))
+    records = list(itertools.islice(filled, HEADER_SEARCH_ROWS))
+    widths = Counter(len(record) for _, record in records)
+    best: tuple[tuple[int, int], int, list[str]] = ((-1, 0), 0, [])
+    for number, record in records:
+        names = {plain(cell) for cell in record if len(cell) < 100}
+        regular = sum(map(bool, record)) > 1 and widths[len(record)] * 2 > len(records)
+        score = (1, -number) if len(names & known) > 1 else (0, regular * widths[len(record)])
+        if score > best[0]:
+            best = score, number, record
+    return best
+
+
+def _below_header(path: Path, grid: Grid, skipped: Counter[str], keep_blank_rows: bool) -> Rows:
+    if not (header := [name.strip() for name in grid.header]):
+        raise InputError(f"{path} is empty")
+    records, numbers, end = [], [], 0
+    for number, record in enumerate(grid.records, 1):
+        if not any(map(str.strip, record)) and not (keep_blank_rows and number > grid.header_row):
+            skipped["empty_row"] += 1
+        elif number < grid.header_row:
+            skipped["above_header"] += 1
+        elif number > grid.header_row and [cell.strip().lstrip("\ufeff") for cell in record] == header:
+            skipped["repeated_header"] += 1
+        elif any(map(str.strip, record[len(header) :])):
+            raise InputError(
+                f"{path}, row {number}: {len(record)} cells under a header of {len(header)}; "
+                f"a cell that holds {grid.delimiter!r} must be in double quotes"
+            )
+        elif number > grid.header_row:
+            records.append(record + [""] * (len(header) - len(record)))
+            numbers.append(number)
+            end = len(records) if record else end
+    del records[end:], numbers[end:]  # empty lines that end a file are no rows
     columns: dict[str, pa.Array] = {}
     for position, name in enumerate(header):
         cells = [record[position] for record in records]
         if name in columns:
-            raise InputError(f"{path}, row {header_row}: two columns are called {name!r}")
+            raise InputError(f"{path}, row {grid.header_row}: two columns are called {name!r}")
         if name or any(map(str.strip, cells)):
             columns[name or f"column {position + 1}"] = pa.array(cells, pa.string())
     return Rows(path, pa.table(columns), numbers)
 
 
-def _find_header(start: str, known: set[str]) -> tuple[int, list[str], str]:
-    """The header's row number, cells and delimiter. csv.Sniffer cannot do this: code is full of delimiters."""
-    best: tuple[int, list[str], str] = (0, [], ",")
-    best_score = (-1, 0)
-    for delimiter in ",\t;|":
-        reader = enumerate(csv.reader(io.StringIO(start, newline=""), delimiter=delimiter), 1)
-        filled = ((number, record) for number, record in reader if any(map(str.strip, record)))
-        records = list(itertools.islice(filled, HEADER_SEARCH_ROWS))
-        widths = Counter(len(record) for _, record in records)
-        for number, record in records:
-            names = {plain(cell) for cell in record if len(cell) < 100}
-            # The first row with two names that we know; failing that, the first that is as wide as most rows.
-            regular = sum(map(bool, record)) > 1 and widths[len(record)] * 2 > len(records)
-            score = (len(names & known) > 1, regular * widths[len(record)] if len(names & known) <= 1 else -number)
-            if score > best_score:
-                best, best_score = (number, record, delimiter), score
-    return best
-
-
-def _read_json(path: Path, skipped: Counter[str]) -> Rows:
-    text = _open_text(path)
+def _read_json(path: Path, text: io.TextIOWrapper, skipped: Counter[str], keep_blank_rows: bool) -> Rows:
     is_array = text.read(1000).lstrip().startswith("[")
     text.seek(0)
     records: list[Any] = []
@@ -176,6 +247,9 @@ def _read_json(path: Path, skipped: Counter[str]) -> Rows:
             value = json.loads(line.lstrip("\ufeff"), strict=False)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}, row {number}: not valid JSON, or the file is cut off ({error})") from error
+        if keep_blank_rows and numbers:
+            records += [{}] * (number - numbers[-1] - 1)
+            numbers += range(numbers[-1] + 1, number)
         records += value if is_array else [value]
         numbers += range(1, len(value) + 1) if is_array else [number]
     for number, record in zip(numbers, records, strict=True):

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 
 from clonegraph.data import leakage
+from clonegraph.data.columns import problem_key
 from clonegraph.data.corpus import Split
 from clonegraph.errors import InputError
 
@@ -20,11 +21,20 @@ def test_a_problem_in_two_splits_fails_the_run(load, samples):
         load(rows)
 
 
-def test_a_problem_saved_as_a_float_is_still_the_same_problem(load, samples):
-    rows = [row | {"group": row["group"][1:]} for row in samples.split_snippets()]
-    rows[-1]["group"] = "0.0"
+@pytest.mark.parametrize("names", [("7", "7.0"), ("007", "7"), ("problem286", "Problem286"), ("two sum", "Two_Sum")])
+def test_spellings_of_one_name_are_one_problem(load, samples, names):
+    rows = samples.split_snippets()
+    rows[0]["group"], rows[-1]["group"] = names
     with pytest.raises(InputError, match="both train and test"):
         load(rows)
+    corpus = load(rows, num_folds=3)
+    assert corpus.groups[0] == corpus.groups[-1]
+    assert "several spellings" in corpus.report["notes"][0]
+
+
+def test_different_names_stay_different_problems():
+    names = ["1_23", "12_3", "123", "1.1", "1.10", "10", "100", "1", "-1", "0", "a+b", "a-b", "C++", "C#"]
+    assert len(set(map(problem_key, names))) == len(names)
 
 
 def test_a_problem_in_two_splits_of_poolc_fails_the_run(load, samples, tmp_path):

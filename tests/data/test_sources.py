@@ -1,8 +1,10 @@
 import hashlib
 import json
 import os
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import numpy as np
@@ -12,40 +14,52 @@ from clonegraph.data import dataset, sources
 from clonegraph.data.corpus import Corpus
 from clonegraph.errors import InputError
 
+DEMO = Path(sources.__file__).parent / "demo"
 POOLC = "PoolC/1-fold-clone-detection-600k-5fold"
-COMMIT = "c0" * 20
+CONVERTED = "refs/convert/parquet"
 
 
 @pytest.fixture
 def hub(tmp_path, samples, monkeypatch):
-    """A stand-in for the Hub on loopback that serves one data set in PoolC's layout."""
+    """A stand-in for the Hub on loopback. It serves one data set in PoolC's layout, and whatever is `publish`ed."""
     from huggingface_hub import constants, hf_api
 
     folder = samples.poolc(tmp_path / "served")
     (folder / "loader.py").write_text("raise SystemExit")
-    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
-    fetched = []
+    commits, fetched = {}, []
+
+    def publish(folder, revision="main"):
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
+        commit = hashlib.sha1(repr(files).encode()).hexdigest()
+        commits[revision] = commits[commit] = commit, files
+        return commit
+
+    publish(folder)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            path, status, body = unquote(urlparse(self.path).path), 200, b""
-            if path.startswith(f"/api/datasets/{POOLC}/tree/"):
+            path, status, body = urlparse(self.path).path, 200, b""
+            route = re.fullmatch(rf"(?:/api)?/datasets/{POOLC}(?:/(\w+)/([^/]+)/?(.*))?", path)
+            kind, revision, name = (unquote(part or "") for part in route.groups()) if route else ("", "none", "")
+            commit, files = commits.get(revision or "main", (None, None))
+            if not commit:
+                status = 404
+            elif kind == "tree":
                 tree = [
-                    {"type": "file", "path": name, "size": len(data), "oid": COMMIT} for name, data in files.items()
+                    {"type": "file", "path": name, "size": len(data), "oid": commit} for name, data in files.items()
                 ]
                 body = json.dumps(tree).encode()
-            elif path.startswith(f"/api/datasets/{POOLC}"):
-                siblings = [{"rfilename": name} for name in files]
-                body = json.dumps({"id": POOLC, "sha": COMMIT, "siblings": siblings}).encode()
-            elif (name := path.removeprefix(f"/datasets/{POOLC}/resolve/{COMMIT}/")) in files:
+            elif kind == "resolve":
                 body = files[name]
                 fetched.extend([name] if self.command == "GET" else [])
             else:
-                status = 404
+                siblings = [{"rfilename": name} for name in files]
+                body = json.dumps({"id": POOLC, "sha": commit, "siblings": siblings}).encode()
             self.send_response(status)
             self.send_header("Content-Length", str(len(body)))
             self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
-            self.send_header(*(("X-Repo-Commit", COMMIT) if status == 200 else ("X-Error-Code", "RepoNotFound")))
+            missing = "RevisionNotFound" if route else "RepoNotFound"
+            self.send_header(*(("X-Repo-Commit", commit) if commit else ("X-Error-Code", missing)))
             self.end_headers()
             self.wfile.write(body if self.command == "GET" else b"")
 
@@ -66,7 +80,7 @@ def hub(tmp_path, samples, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        server.folder, server.fetched = folder, fetched
+        server.folder, server.fetched, server.publish = folder, fetched, publish
         yield server
         server.shutdown()
 
@@ -87,6 +101,48 @@ def test_an_unknown_data_set_and_an_unreachable_hub_are_named(load, hub):
     hub.server_close()
     with pytest.raises(InputError, match="could not be fetched from the Hub"):
         load(POOLC)
+
+
+def test_a_revision_is_recorded_and_can_be_pinned(load, hub, samples, tmp_path):
+    before = load(POOLC)
+    commit = hub.publish(samples.write(tmp_path / "new" / "rows.parquet", samples.snippets()).parent)
+    assert load(POOLC).report["data"]["revision"] == commit
+    assert load(f"{POOLC}@{before.report['data']['revision']}").fingerprint == before.fingerprint
+    with pytest.raises(InputError, match="has no revision v9"):
+        load(f"{POOLC}@v9")
+
+
+@pytest.mark.parametrize("form", ["card", "folders", "converted"])
+def test_configurations_are_never_merged(load, hub, samples, tmp_path, form):
+    folder = tmp_path / "configured"
+    names = {"card": "{}.parquet", "folders": "{}/train.parquet", "converted": "{}/train/0000.parquet"}
+    for name, problems in (("easy", range(12)), ("hard", range(20, 34))):
+        samples.write(folder / names[form].format(name), samples.snippets(problems))
+    if form == "card":
+        entries = "".join(f"- config_name: {name}\n  data_files: {name}.parquet\n" for name in ("easy", "hard"))
+        (folder / "README.md").write_text(f"---\nconfigs:\n{entries}---\nOur data")
+    hub.publish(tmp_path / "nothing")
+    hub.publish(folder, CONVERTED if form == "converted" else "main")
+    assert [load(POOLC, dataset_config=name).report["data"]["rows"] for name in ("easy", "hard")] == [48, 56]
+    with pytest.raises(InputError, match="choose one of easy, hard with --dataset_config"):
+        load(POOLC)
+    with pytest.raises(InputError, match="medium"):
+        load(POOLC, dataset_config="medium")
+
+
+@pytest.mark.parametrize("split", ["train", "partial-train"])
+def test_the_parquet_copy_is_found_past_stray_files_but_not_taken_in_part(load, hub, samples, tmp_path, split):
+    (main := tmp_path / "main").mkdir()
+    (main / "LICENSE.txt").write_text("MIT")
+    (main / "info.json").write_text('{"version": 1}')
+    hub.publish(main)
+    samples.write(tmp_path / "copy" / "default" / split / "0000.parquet", samples.snippets())
+    commit = hub.publish(tmp_path / "copy", CONVERTED)
+    if split == "train":
+        assert load(POOLC).report["data"]["revision"] == commit
+    else:
+        with pytest.raises(InputError, match="partial-train is the Hub's cut-off copy"):
+            load(POOLC)
 
 
 def test_a_mistyped_file_is_not_looked_up_on_the_hub(load, hub):
@@ -110,6 +166,62 @@ def test_a_table_in_two_formats_is_read_once(load, samples, tmp_path):
     write_lines(tmp_path / "both" / "solutions.jsonl", samples.snippets())
     data = load(tmp_path / "both").report["data"]
     assert (data["rows"], data["files_ignored_examples"]) == (48, ["solutions.jsonl"])
+
+
+@pytest.mark.parametrize(
+    "names", [("solutions.parquet", "solutions.jsonl"), ("leetcode.parquet", "placement-test.jsonl")]
+)
+def test_different_tables_in_a_folder_are_all_read(load, samples, tmp_path, names):
+    samples.write(tmp_path / "both" / names[0], samples.snippets())
+    write_lines(tmp_path / "both" / names[1], samples.snippets(range(20, 24)))
+    (tmp_path / "both" / "info.json").write_text('{\n"version": 1\n}')
+    report = load(tmp_path / "both").report
+    assert (report["data"]["rows"], report["data"]["files_ignored_examples"]) == (64, ["info.json"])
+    assert report["splits"]["test"]["problems"] == 2
+
+
+def test_a_table_of_no_split_beside_splits_is_left_out_only_if_nothing_is_lost(load, samples, tmp_path):
+    folder = tmp_path / "data"
+    samples.write(folder / "train.parquet", samples.snippets(range(8)))
+    samples.write(folder / "test.parquet", samples.snippets(range(8, 12)))
+    samples.write(folder / "problems.parquet", [{"problem": "p0", "title": "Sum"}])
+    samples.write(folder / "all.parquet", samples.snippets())
+    assert load(folder).report["data"]["files_ignored_examples"] == ["all.parquet", "problems.parquet"]
+    samples.write(folder / "all.parquet", samples.snippets(range(13)))
+    with pytest.raises(InputError, match=r"all\.parquet names no split"):
+        load(folder)
+
+
+def write_demo(folder, layout):
+    for problem, source in enumerate(sorted(path for path in DEMO.iterdir() if path.is_dir())[:40]):
+        for n, file in enumerate(sorted(source.glob("*.py"))):
+            path = folder / layout(problem, n)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(file.read_bytes())
+    return folder
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda problem, n: f"contest{problem // 4}/{'ABCD'[problem % 4]}/{n}.py",
+        lambda problem, n: f"site{problem // 20}/contest{problem // 4}/{'ABCD'[problem % 4]}/python/{n}.py",
+        lambda problem, n: f"task{problem}/{('early', 'late')[n % 2]}/{n}.py",
+        lambda problem, n: f"task{problem}/student{n}/main.py",
+    ],
+)
+def test_the_problem_is_found_at_whatever_depth_it_lies(load, tmp_path, layout):
+    corpus = load(write_demo(tmp_path / "code", layout))
+    assert np.bincount(corpus.groups).tolist() == [6] * 40
+
+
+def test_folders_that_could_be_problems_at_two_depths_need_a_choice(load, tmp_path):
+    folder = write_demo(tmp_path / "code", lambda problem, n: f"task{problem}/student{n}/first.py")
+    for path in list(folder.rglob("first.py")):
+        path.with_name("second.py").write_text(path.read_text() + "print(1)\n")
+    with pytest.raises(InputError, match="give --group_column 1 or --group_column 2"):
+        load(folder)
+    assert load(folder, group_column="1").groups.max() == 39
 
 
 def test_a_folder_saved_by_datasets_is_read(load, samples, tmp_path):
@@ -162,12 +274,30 @@ def test_bigclonebench_keeps_its_test_pairs_whole_and_in_order(load, tmp_path):
         load(folder)
 
 
-def test_poj_104_keeps_every_test_query(load, tmp_path):
+def test_the_hubs_bigclonebench_is_java_with_its_test_pairs_whole(load, samples, tmp_path):
+    for split, name in enumerate(("train", "validation", "test")):
+        rows = [
+            {"id": n, "id1": n, "id2": n + 1, "label": n % 3 == 0}
+            | {f"func{side + 1}": f"int f(int a) {{ return a + {n + side}; }}" for side in (0, 1)}
+            for n in range(split * 12, split * 12 + 9)
+        ]
+        samples.write(tmp_path / "bcb" / "data" / f"{name}-00000-of-00001.parquet", rows)
+    corpus = load(tmp_path / "bcb", max_test_samples=4)
+    assert corpus.splits["test"].pairs[:, 2].tolist() == [1, 0, 0] * 3
+    assert set(corpus.snippets["language"].to_pylist()) == {"java"}
+
+
+def test_a_table_with_only_the_columns_of_poj_104_is_no_benchmark(load, samples):
+    rows = samples.split_snippets()
+    corpus = load([{"label": row.pop("group")[1:]} | row for row in rows])
+    assert (corpus.report["data"]["benchmark"], list(corpus.report["parsing"])) == (False, ["python"])
+
+
+@pytest.mark.parametrize("key", ["index", "id"])  # in its repository, and on the Hub
+def test_poj_104_keeps_every_test_query(load, tmp_path, key):
     for split, name in enumerate(("train", "valid", "test")):
         numbers = range(split * 6, split * 6 + 6)
-        records = [
-            {"label": str(n // 3), "index": str(n), "code": f"int main() {{ return {n % 17}; }}"} for n in numbers
-        ]
+        records = [{"label": str(n // 3), key: str(n), "code": f"int main() {{ return {n % 17}; }}"} for n in numbers]
         write_lines(tmp_path / "poj" / f"{name}.jsonl", records)
     corpus = load(tmp_path / "poj")
     assert corpus.snippets["id"].take(corpus.splits["test"].snippets).to_pylist() == [str(n) for n in range(12, 18)]

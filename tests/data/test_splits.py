@@ -107,6 +107,12 @@ def test_data_without_splits_is_all_test_when_evaluating(load, samples):
     assert len(corpus.splits["test"].snippets) == 8
 
 
+def test_data_with_one_class_can_be_evaluated(load, samples):
+    assert load(samples.snippets([0]), for_training=False).splits["test"].pairs[:, 2].tolist() == [1] * 6
+    with pytest.raises(InputError, match="has no pairs"):
+        load(samples.snippets([0], 1), for_training=False)
+
+
 def test_evaluating_keeps_the_splits_that_training_made_of_poolc(load, samples, tmp_path):
     folder = samples.poolc(tmp_path / "poolc")
     assert load(folder, for_training=False, max_test_samples=10).fingerprint == load(folder).fingerprint

@@ -8,13 +8,15 @@ import random
 import numpy as np
 import pyarrow as pa
 import pytest
+import xlsxwriter
+from pyarrow import feather
 
 from clonegraph.config import Config
 from clonegraph.data import interning, tables
 from clonegraph.data.columns import find_columns
-from clonegraph.data.readers import read_pool
+from clonegraph.data.readers import read_column, read_pool
 from clonegraph.data.sources import find_source
-from clonegraph.data.tables import read_table
+from clonegraph.data.tables import read_rows, read_table
 from clonegraph.errors import InputError
 
 HEADER = ["id1", "id2", "code1", "code2", "label"]
@@ -82,6 +84,94 @@ def test_read_table_keeps_every_column_and_text_as_text(tmp_path):
     assert find_columns(table.column_names, "code", path, sides=2) == ("code1", "code2")
 
 
+def write_workbook(path, **sheets):
+    with xlsxwriter.Workbook(path) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+    return path
+
+
+def test_an_excel_sheet_is_read_as_it_is_shown(tmp_path):
+    rows = [
+        ["Term 1"],
+        [],
+        ["id", "code1", "code2", "label"],
+        ["007", "a = 1\r\n\tb", " é", 1],
+        [],
+        [8, "c", "d", False],
+    ]
+    path = write_workbook(tmp_path / "pairs.xlsx", notes=[["Read me"]], pairs=rows)
+    found = read_rows(path)
+    assert [list(row.values()) for row in found.table.to_pylist()] == [
+        ["007", "a = 1\r\n\tb", " é", "1"],
+        ["8", "c", "d", "False"],
+    ]
+    assert found.numbers == [4, 6]
+    assert read(path).parts[""].pairs[:, 2].tolist() == [1, 0]
+    with pytest.raises(InputError, match="could each be the table"):
+        read(write_workbook(path, spring=rows, autumn=rows))
+    with pytest.raises(InputError, match="row 7: Excel cut a cell off"):
+        read(write_workbook(path, pairs=[*rows, [9, "x" * 32_767, "y", 1]]))
+
+
+@pytest.mark.parametrize("name", ["pairs.feather", "pairs.arrow"])
+def test_a_feather_file_is_read(tmp_path, samples, name):
+    feather.write_feather(table := pa.Table.from_pylist(samples.pairs(rows=5)), tmp_path / name)
+    assert read_table(tmp_path / name).equals(table)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "numbers"),
+    [
+        ("a.csv", "\ncode1,code2\na,b\n,\n\nc,d\n\n\n", [3, 4, 5, 6]),
+        ("a.jsonl", '{"code1": "a"}\n\n\n{"code1": "c"}\n\n', [1, 2, 3, 4]),
+    ],
+)
+def test_blank_rows_can_be_kept_in_their_places(tmp_path, name, text, numbers):
+    (tmp_path / name).write_text(text)
+    rows = read_rows(tmp_path / name, keep_blank_rows=True)
+    assert ([cell or "" for cell in rows.table["code1"].to_pylist()], rows.numbers) == (["a", "", "", "c"], numbers)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1252", "Pérez"), ("cp1251", "Иванов"), ("gbk", "王小明"), ("big5", "陳大文"), ("euc-kr", "김민준")],
+)
+def test_a_legacy_table_is_read_right_or_asks_for_its_encoding(tmp_path, encoding, name):
+    (path := tmp_path / "a.csv").write_bytes(f"group,code\n{name},x = 1\n".encode(encoding))
+    assert read(path, encoding=encoding).snippets["group"].to_pylist() == [name]
+    if encoding == "cp1252":
+        assert read_table(path)["group"].to_pylist() == [name]
+    else:
+        with pytest.raises(InputError, match=r"a\.csv: .*--encoding"):
+            read_table(path)
+
+
+def test_labels_that_cannot_be_right_are_left_out_and_named(tmp_path):
+    (path := tmp_path / "a.csv").write_text("code1,code2,label\na,b,1\nb,a,0\nc,c,0\nc,c,1\na,c,0\na,c,0\n")
+    pool = read(path)
+    assert pool.report["rows_dropped"] == {"contradictory_labels": 2, "self_pairs_labelled_0": 1}
+    assert pool.parts[""].pairs[:, 2].tolist() == [1, 0, 0]
+    assert "contradictory labels" in pool.report["notes"][0]
+    path.write_text("id,code,group\nx,a,1\ny,a,2\nz,b,2\n")
+    assert read(path).report["notes"] == ["1 program(s), such as 'x', are listed under more than one problem."]
+
+
+@pytest.mark.parametrize(
+    "text", ["code,group,Kind\n,1,gone\na,1,a\nb,2,b\n", "code1,code2,label,Kind\n,a,1,gone\nb,a,1,ba\na,c,0,ac\n"]
+)
+def test_a_further_column_follows_its_rows_into_the_pool(tmp_path, text):
+    (path := tmp_path / "a.csv").write_text(text)
+    sides, values = read_column(Config(dataset_name=str(path)), "kind")
+    code = read(path).snippets["code"].to_pylist()
+    assert ["".join(code[side] for side in row) for row in sides] == values.to_pylist()
+    assert len(values) == 2
+    with pytest.raises(InputError, match="has no column 'level'"):
+        read_column(Config(dataset_name=str(path)), "level")
+
+
 def test_unusual_column_names_can_be_given(tmp_path):
     (path := tmp_path / "pairs.csv").write_text("Our pairs;;\nmine;yours;verdict\na = 1, 2;b = 2, 3;yes\n")
     pool = read(path, code_column="mine,yours", label_column="Verdict")
@@ -128,7 +218,8 @@ def test_rows_with_no_code_are_counted(tmp_path, samples):
         ("a.jsonl", '{"code": "a", "group": 1}\n\n{"code": "b", "gro', "row 3: not valid JSON"),
         ("a.jsonl", '{"code": "a", "group": 1}\n{"code": "b"}\n', "row 2: the problem .* is empty"),
         ("a.parquet", "PAR1 and then nothing", r"a\.parquet cannot be read; it may be cut off"),
-        ("a.xlsx", "PK", "is not a table"),
+        ("a.xlsx", "PK", r"a\.xlsx cannot be read"),
+        ("a.docx", "PK", "is not a table"),
     ],
 )
 def test_a_wrong_table_is_refused_with_its_file_row_and_cause(tmp_path, name, text, message):
