@@ -1,30 +1,15 @@
-"""The source files in a folder or a zip, and an account of every file that was passed over."""
+"""The source files in folders and archives, and an account of every file that was passed over."""
 
-import functools
-import os
-import zipfile
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
+from clonegraph.detection.entries import Entry, OverLimit, has_archive_ending, on_disk
+from clonegraph.detection.submissions import may_hold_code, split_class
+from clonegraph.detection.walking import EXCLUDED, Found, ReadOptions, Walk
 from clonegraph.errors import InputError
-from clonegraph.source.languages import language_of, resolve_language
-from clonegraph.source.text import decode
 from clonegraph.storage import digest
-
-MAX_FILE_BYTES = 2_000_000
-MAX_ZIP_ENTRIES = 200_000
-MAX_ZIP_DEPTH = 100
-MAX_ZIP_SOURCE_BYTES = 500_000_000
-ALWAYS_IGNORED = (".git/", ".hg/", ".svn/", ".venv/", "node_modules/", "__pycache__/", ".ipynb_checkpoints/")
-MACOS_LITTER = ("__MACOSX/", "._*")
-
-Reader = Callable[[str], bytes]  # a path inside the folder or zip -> at most MAX_FILE_BYTES + 1 bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +23,8 @@ class Snippet:
     first_line: int = 1
     origin: str = ""
     """A hash of the file's absolute path, by which a file is kept from matching itself."""
+    submission: str = ""
+    """The path of the student's folder, archive or file that it is part of."""
 
     @property
     def last_line(self) -> int:
@@ -57,150 +44,104 @@ class Skipped(defaultdict[str, list[str]]):
         return "; ".join(f"{len(names):,} {reason} (such as {names[0]})" for reason, names in sorted(self.items()))
 
 
-def read_file(path: Path, language: str | None = None) -> Snippet:
-    """A file that the user named. `language` serves when its ending names none."""
-    data = _read_capped(path)
-    language = language_of(path) or (language and resolve_language(language))
-    if not language:
-        raise InputError(f"cannot tell the language of {path} from its ending; name it with --language")
-    try:
-        return Snippet(_text(data), language, _label(path), origin=digest(_label(path.resolve())))
-    except InputError as error:
-        raise InputError(f"{path} is {error}") from error
+@dataclass
+class Sources:
+    files: list[Snippet] = field(default_factory=list)
+    skipped: Skipped = field(default_factory=Skipped)
+    guessed: list[str] = field(default_factory=list)
+    """The files whose encoding had to be guessed."""
+    unread: dict[str, str] = field(default_factory=dict)
+    """The submissions of which no code was read, and why."""
+    partly_read: dict[str, str] = field(default_factory=dict)
+    """The other submissions with a file that may hold code and could not be read."""
 
 
-def is_zip(path: Path) -> bool:
-    return path.suffix.lower() == ".zip" and not path.is_dir()
+def is_archive(path: Path) -> bool:
+    return has_archive_ending(path.name) and not path.is_dir()
+
+
+is_zip = is_archive
 
 
 def read_files(path: Path, skipped: Skipped, language: str | None = None) -> list[Snippet]:
-    """Every source file in a folder or zip, or the one file that `path` is."""
-    if not path.is_dir() and not is_zip(path):
-        return [read_file(path, language)]
-    files = list(_read_zip(path, skipped) if is_zip(path) else _read_folder(path, skipped))
-    if not files:
-        raise InputError(f"found no source file in {path}: " + (f"skipped {skipped}" if skipped else "it is empty"))
-    return files
+    sources = read_sources([path], ReadOptions(language))
+    skipped.update(sources.skipped)
+    return sources.files
 
 
-def _read_folder(root: Path, skipped: Skipped) -> Iterator[Snippet]:
-    def read(name: str) -> bytes:
-        if not (root / name).is_file():  # reading a pipe would never end
-            raise FileNotFoundError(name)
-        return _read_capped(root / name)
-
-    is_ignored = _ignore_rules(read)
-    names = []
-    for folder, folders, files in os.walk(root, onerror=lambda e: skipped["unreadable"].append(_label(e.filename))):
-        for entry in sorted(folders + files):
-            path = Path(folder, entry)
-            name = path.relative_to(root).as_posix() + ("/" if path.is_dir() else "")
-            if path.is_symlink() or is_ignored(name):
-                skipped["symbolic link" if path.is_symlink() else "ignored"].append(_label(path))
-                if name.endswith("/"):
-                    folders.remove(entry)
-            elif not name.endswith("/"):
-                names.append(name)
-    return _read_all(root, names, read, skipped)
+def read_file(
+    path: Path, language: str | None = None, encoding: str | None = None, root: Path | None = None
+) -> Snippet:
+    """A file that the user named. `language` serves when its ending names none."""
+    if path.is_dir() or is_archive(path):
+        raise InputError(f"{path} is a folder or an archive, where one file was expected")
+    return read_sources([path], ReadOptions(language, encoding, root=root)).files[0]
 
 
-def _read_zip(path: Path, skipped: Skipped) -> Iterator[Snippet]:
+def read_sources(paths: Sequence[Path], options: ReadOptions | None = None) -> Sources:
+    """Every source file in these files, folders and archives, once.
+
+    With `options.submissions`, a single path is a class, and each of several paths is one submission.
+    """
+    sources = read_entries([(path, on_disk(path)) for path in paths], options or ReadOptions())
+    if not sources.files:
+        cause = f"skipped {sources.skipped}" if sources.skipped else "it is empty"
+        raise InputError(f"found no source file in {', '.join(map(str, paths))}: {cause}")
+    return sources
+
+
+def read_entries(places: Sequence[tuple[Path, Entry]], options: ReadOptions) -> Sources:
+    """As `read_sources`, for trees that need not be on disk."""
+    sources, seen = Sources(), set()
+    for path, entry in places:
+        shown, absolute, is_alone = options.shown(path), path.resolve(), len(places) == 1
+        found = _walk(path, entry, options, is_alone)
+        submissions = {"": found}
+        if options.submissions and is_alone and found and found[0].name:
+            submissions = split_class(found)
+        owner_of = {}
+        for name, files in submissions.items() if options.submissions else ():
+            owner_of |= dict.fromkeys((each.name for each in files), _label(shown / name))
+            _note_unread(sources, _label(shown / name), shown, files)
+        for each in found:
+            label, origin = _label(shown / each.name), digest(_label(absolute / each.name))
+            if (origin, bool(each.skipped)) in seen:
+                continue
+            seen.add((origin, bool(each.skipped)))
+            if each.skipped:
+                sources.skipped[each.skipped].append(label)
+                continue
+            owner = owner_of.get(each.name, "")
+            sources.files.append(Snippet(each.code, each.language, label, origin=origin, submission=owner))
+            if each.guessed:
+                sources.guessed.append(label)
+    return sources
+
+
+def _walk(path: Path, entry: Entry, options: ReadOptions, is_alone: bool) -> list[Found]:
+    """A named file that cannot be read is an error, but one among many (`src/*`) is counted like any other."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            entries = _zip_entries(path, archive, skipped)
-
-            def read(name: str) -> bytes:
-                if name not in entries:
-                    raise FileNotFoundError(name)
-                with archive.open(entries[name]) as file:  # never yields more than the size that the entry declares
-                    return file.read(MAX_FILE_BYTES + 1)
-
-            is_ignored = _ignore_rules(read)
-            if ignored := [_label(path / name) for name in entries if is_ignored(name)]:
-                skipped["ignored"] += ignored
-            yield from _read_all(path, [name for name in entries if not is_ignored(name)], read, skipped)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # RuntimeError: it needs a password
-        raise InputError(f"cannot read the zip {path}: {error}") from error
+        return list(Walk(path, options)(entry, is_alone))
+    except InputError as error:
+        if is_alone or (is_archive(path) and not options.submissions):
+            advice = "; unpack it and name the folder" if isinstance(error, OverLimit) else ""
+            raise InputError(f"{path} is {error}{advice}") from error
+        return [Found("", str(error))]
 
 
-def _zip_entries(path: Path, archive: zipfile.ZipFile, skipped: Skipped) -> dict[str, zipfile.ZipInfo]:
-    """The files by name, once the zip is known to be within the limits."""
-    entries = {}
-    for entry in archive.infolist():
-        name = entry.filename.replace("\\", "/").lstrip("/")
-        if name in entries:
-            skipped["replaced by a later entry"].append(_label(path / name))
-        if name and not name.endswith("/"):
-            entries[name] = entry
-    wanted = [entry for name, entry in entries.items() if language_of(Path(name)) or name.endswith(".gitignore")]
-    excesses = {
-        f"more than {MAX_ZIP_ENTRIES:,} files": len(entries) > MAX_ZIP_ENTRIES,
-        f"folders more than {MAX_ZIP_DEPTH} deep": any(name.count("/") > MAX_ZIP_DEPTH for name in entries),
-        f"more than {MAX_ZIP_SOURCE_BYTES // 1_000_000} MB of source code": (
-            sum(min(entry.file_size, MAX_FILE_BYTES) for entry in wanted) > MAX_ZIP_SOURCE_BYTES
-        ),
-        # Python cannot bound how much the other methods unpack at once.
-        "a compression other than deflate": any(entry.compress_type > zipfile.ZIP_DEFLATED for entry in wanted),
-    }
-    for excess in filter(excesses.get, excesses):
-        raise InputError(f"{path} has {excess}; unpack it and name the folder")
-    return entries
+def _note_unread(sources: Sources, submission: str, place: Path, files: list[Found]) -> None:
+    def causes(files: Iterable[Found]) -> str:
+        skipped = Skipped()
+        for each in files:
+            skipped[each.skipped].append(_label(place / each.name))
+        return str(skipped)
 
-
-def _read_all(root: Path, names: list[str], read: Reader, skipped: Skipped) -> Iterator[Snippet]:
-    absolute = root.resolve()
-    for name in sorted(names):
-        label, language = _label(root / name), language_of(Path(name))
-        if language is None:
-            skipped["of unknown type"].append(label)
-            continue
-        try:
-            yield Snippet(_text(read(name)), language, label, origin=digest(_label(absolute / name)))
-        except InputError as error:
-            skipped[str(error)].append(label)
-        except OSError:
-            skipped["unreadable"].append(label)
-
-
-def _ignore_rules(read: Reader) -> Callable[[str], bool]:
-    """Git's rules: the nearest .gitignore with an opinion decides, and nothing in an ignored folder comes back."""
-    always = GitIgnoreSpec.from_lines(ALWAYS_IGNORED + MACOS_LITTER)
-
-    @functools.cache
-    def rules(folder: PurePosixPath) -> GitIgnoreSpec | None:
-        with suppress(OSError, ValueError):
-            lines = decode(read(str(folder / ".gitignore"))).splitlines()
-            # Git passes over a malformed pattern, such as a Windows user's `build\`; pathspec would refuse the file.
-            return GitIgnoreSpec.from_lines(line for line in lines if not line.rstrip().endswith(("\\", "!")))
-        return None
-
-    @functools.cache
-    def is_ignored(name: str) -> bool:
-        path = PurePosixPath(name)
-        if always.match_file(name) or (len(path.parts) > 1 and is_ignored(f"{path.parent}/")):
-            return True
-        for folder in path.parents:
-            if (spec := rules(folder)) is not None:
-                verdict = spec.check_file(f"{path.relative_to(folder)}{'/' * name.endswith('/')}").include
-                if verdict is not None:
-                    return verdict
-        return False
-
-    return is_ignored
-
-
-def _read_capped(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(MAX_FILE_BYTES + 1)
-
-
-def _text(data: bytes) -> str:
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"larger than {MAX_FILE_BYTES // 1_000_000} MB")
-    with suppress(InputError):
-        if "\0" not in (text := decode(data)):
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError("binary")
+    if [each.skipped for each in files] == [EXCLUDED]:
+        return
+    if not any(each.code.strip() for each in files):
+        sources.unread[submission] = causes(each for each in files if each.skipped) or "empty"
+    elif missed := causes(filter(may_hold_code, files)):
+        sources.partly_read[submission] = missed
 
 
 def _label(path: Path | str) -> str:

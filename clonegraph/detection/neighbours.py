@@ -93,8 +93,8 @@ class _Candidates:
         self.query, self.error = query, np.float32(error)
         self.wanted = query.limit + 1  # one more shows that the limit cut something off
         self.floors = np.full(len(query.left), query.cutoff, np.float32)  # what a row's next candidate must reach
-        self.numbers = np.arange(max(len(query.left), len(query.right)), dtype=np.int32)
-        self.parts = [(self.numbers[:0], self.numbers[:0], self.floors[:0])]
+        self.rows, self.columns = (np.arange(len(side), dtype=np.int32) for side in (query.left, query.right))
+        self.parts = [(self.rows[:0], self.columns[:0], self.floors[:0])]
         self.kept = self.added = 0
 
     def offer(self, rows: Rows, columns: Rows, mirrored: bool = False) -> None:
@@ -102,7 +102,7 @@ class _Candidates:
         query = self.query
         tile = bf16_products(query.left[rows], query.right[columns]) if self.error else query.scores(rows, columns)
         for flipped in (False, True)[: 1 + mirrored]:
-            ours, others = self.numbers[columns if flipped else rows], self.numbers[rows if flipped else columns]
+            ours, others = (self.rows[rows], self.columns[columns])[:: -1 if flipped else 1]
             floors = self.floors[ours] - self.error
             if self.error:
                 floors = (floors.view(np.int32) >> 16).astype(np.int16)
@@ -132,10 +132,7 @@ class _Candidates:
         ranks = _ranks(rows)
         last = ranks == self.wanted - 1
         self.floors[rows[last]] = np.maximum(self.floors[rows[last]], scores[last] - error)
-        if error:
-            keep = scores + error >= self.floors[rows]
-        else:
-            keep = (ranks < self.wanted) & (scores >= self.query.cutoff)
+        keep = scores + error >= self.floors[rows] if error else (ranks < self.wanted) & (scores >= self.query.cutoff)
         self.parts.append((rows[keep], others[keep], scores[keep]))
         self.kept, self.added = int(keep.sum()), 0
         if self.kept > CROWDED * self.wanted * len(self.floors):  # too many near ties to carry along

@@ -20,7 +20,7 @@ def plain(scores, cutoff, limit, groups):
     for row, values in enumerate(scores):
         matches = [at for at in np.argsort(-values) if values[at] >= cutoff and groups[0][row] != groups[1][at]]
         pairs += [[row, other] for other in matches[:limit]]
-        capped += [row] * (len(matches) > limit)
+        capped += [row] if len(matches) > limit else []
     return np.array(pairs, int).reshape(-1, 2), capped
 
 
