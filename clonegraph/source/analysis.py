@@ -11,10 +11,11 @@ from xxhash import xxh3_64_intdigest
 from clonegraph.source.flow import data_flow
 from clonegraph.source.languages import LANGUAGES, resolve_language
 from clonegraph.source.layout import gaps
+from clonegraph.source.limits import LimitError
 from clonegraph.source.names import Names
 from clonegraph.source.plan import Steps, plan, writes
 from clonegraph.source.structure import describe
-from clonegraph.source.syntax import Syntax
+from clonegraph.source.syntax import Syntax, to_bytes
 
 SEPARATOR, NAME = b"\xff", b"\xfe"  # neither occurs in UTF-8
 
@@ -50,8 +51,8 @@ class Analysis:
         return sorted({*self.edge_to, *self.edge_from}.difference(self.unlisted))
 
 
-def parse(code: str, language: str) -> Syntax:
-    return Syntax(code, LANGUAGES.get(language) or LANGUAGES[resolve_language(language)])
+def parse(code: str, language: str, *, walk: bool = True) -> Syntax:
+    return Syntax(code, LANGUAGES.get(language) or LANGUAGES[resolve_language(language)], walk)
 
 
 def analyse(code: str, language: str, *, structure: bool = False, layout: bool = False) -> Analysis:
@@ -61,24 +62,39 @@ def analyse(code: str, language: str, *, structure: bool = False, layout: bool =
     sources, thinned = data_flow(syntax, steps)
     names = Names(syntax)
     numbers = names.numbers()
-    count = syntax.count
-    text, starts, ends = SEPARATOR.join(syntax.texts[:count]), syntax.starts[:count], syntax.ends[:count]
 
-    blocks = _blocks(syntax)
+    analysis = tokenised(syntax, numbers, *syntax.spans())
+    analysis.edge_to = [token for token in compress(range(syntax.count), sources) for _ in sources[token]]
+    analysis.edge_from = list(chain.from_iterable(filter(None, sources)))
+    if thinned and not analysis.problem:
+        analysis.problem = "dense_graph"
+    if not syntax.table.lists_constant_targets:
+        analysis.unlisted = _constant_targets(steps)
+    if structure:
+        analysis.structure = describe(syntax, names, numbers, steps)
+    if layout:
+        analysis.gaps = gaps(syntax)
+    return analysis
+
+
+def tokenised(syntax: Syntax, numbers: list[int], starts: list[int], ends: list[int]) -> Analysis:
+    """The part of an analysis that needs no data flow."""
+    text, blocks = SEPARATOR.join(syntax.texts[: syntax.count]), _blocks(syntax)
     return Analysis(
         text,
-        [start - syntax.offset for start in starts] if syntax.offset else starts,
-        [end - syntax.offset for end in ends] if syntax.offset else ends,
-        numbers[:count],
-        [token for token in compress(range(count), sources) for _ in sources[token]],
-        list(chain.from_iterable(filter(None, sources))),
-        "empty" if not count else "syntax_error" if syntax.broken else "dense_graph" if thinned else None,
-        key(text + blocks),
-        key(SEPARATOR.join(_anonymous(syntax, numbers)) + blocks),
-        describe(syntax, names, numbers, steps) if structure else {},
-        () if syntax.table.lists_constant_targets else _constant_targets(steps),
-        gaps(syntax) if layout else [],
+        starts,
+        ends,
+        numbers[: syntax.count],
+        problem="empty" if not syntax.count else "syntax_error" if syntax.broken else None,
+        copy_key=key(text + blocks),
+        renamed_key=key(SEPARATOR.join(_anonymous(syntax, numbers)) + blocks),
     )
+
+
+def refused(code: str, error: LimitError) -> Analysis:
+    """Keyed by its text, so that refused snippets are not all copies of one another."""
+    text_key = key(to_bytes(code))
+    return Analysis(problem=error.cause, copy_key=text_key, renamed_key=text_key)
 
 
 def key(data: bytes) -> int:

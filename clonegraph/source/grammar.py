@@ -46,7 +46,7 @@ class Grammar:
         self.spellings = {kind: name.encode() for kind, name in self.kinds.items()}  # a keyword spells its own kind
 
         self.flow: dict[int, Rule] = self.by_id(table.flow)
-        self.patterns: dict[int, Select] = {kind: selector(path) for kind, path in self.by_id(table.patterns).items()}
+        self.patterns: dict[int, Select] = self.selectors(table.patterns)
         self.roles: dict[int, list[tuple[int, Select]]] = {}
         defining = (table.variables, table.imports, table.functions, table.classes, table.members)
         for role, paths in enumerate((*defining, table.labels, table.keywords, table.pinned)):
@@ -56,6 +56,10 @@ class Grammar:
         self.classes = set(self.by_id(table.classes))
         self.scopes = self.ids(table.scopes) | self.functions | self.classes
         self.roles |= {kind: [] for kind in self.scopes - self.roles.keys()}
+        self.function_names = self.selectors({**table.functions, **table.named_lambdas})
+        self.lambdas = self.selectors(table.lambdas)
+        self.prototypes = self.selectors(table.prototypes)
+        self.headers = self.ids(table.headers)
         self.lists = self.ids(table.lists)
         self.indented = self.ids(table.indented)
         self.interpolations = self.ids(table.interpolations)
@@ -64,7 +68,7 @@ class Grammar:
 
         self.careful_actions = [PLAIN] * KINDS
         for action, kinds in (
-            (NOTED, {*self.flow, *self.roles, *self.indented}),
+            (NOTED, {*self.flow, *self.roles, *self.indented, *self.headers, *self.prototypes}),
             (STATEMENT, self.ids(table.docstrings)),
             (ATOM, self.ids(table.atoms)),
             (UNPARSED, self.ids(table.unparsed)),
@@ -113,6 +117,9 @@ class Grammar:
 
     def by_id(self, mapping: Mapping[str, T]) -> dict[int, T]:
         return {kind: value for names, value in mapping.items() for kind in self.ids(names)}
+
+    def selectors(self, paths: Mapping[str, str]) -> dict[int, Select]:
+        return {kind: selector(path) for kind, path in self.by_id(paths).items()}
 
     def bound(self, patterns: list[Node], depth: int = 0) -> list[Node]:
         """The names that these patterns bind, in source order."""

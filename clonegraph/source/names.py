@@ -30,6 +30,8 @@ class Names:
         self.keywords: set[int] = set()
         self.definitions: dict[int, int] = {}  # token -> role
         self.shadows: dict[bytes, list[tuple[int, int]]] = {}  # a builtin's name -> byte ranges where it is taken
+        self.globals: set[bytes] = set()
+        self.elsewhere: set[bytes] = set()  # defined by another file of the program
         self._collect()
 
     def _collect(self) -> None:
@@ -64,6 +66,8 @@ class Names:
                     if simple and name not in builtins and name[:2] != b"__":
                         definitions[token] = role
                         self.plain.add(name)
+                        if scope is file:
+                            self.globals.add(name)
                     elif self._define(token, role, in_class=scope[2]) and name in builtins:
                         ranges = self.shadows.setdefault(name, [])
                         ranges.append(scope[:2] if scope is not file else (0, 0))
@@ -74,7 +78,7 @@ class Names:
         for name, ranges in self.shadows.items():
             if (0, 0) in ranges:  # functions run later, wherever they stand
                 ranges += [node.byte_range for node in syntax.noted if node.kind_id in grammar.functions]
-            self.shadows[name] = _merged(ranges)
+            self.shadows[name] = merged(ranges)
 
     def _define(self, token: int, role: int, in_class: bool) -> bool:
         """Record one selected leaf. True if it makes a bare name the program's own."""
@@ -153,7 +157,7 @@ class Names:
         """A member that the program defines, unless it is reached from a library's name, as in `Math.max`."""
         texts = self.texts
         if texts[token] not in self.members:
-            return False
+            return texts[token] in self.elsewhere  # `lexer.pieces`
         root = token - 2
         for _ in range(CHAIN):
             if root < 2 or texts[root - 1] not in self.accessors:
@@ -211,12 +215,31 @@ class Names:
         return self.texts[token - 1] not in self.accessors or self._is_own_member(token)
 
 
+def share_definitions(files: list[Names]) -> None:
+    """Make the functions, classes, members and globals of each file own names in the others, imported or not."""
+    functions, classes, members, bare = (set[bytes]() for _ in range(4))
+    for file in files:
+        private = file.pinned | words(file.syntax.table.builtins)
+        functions |= file.functions - private
+        classes |= file.classes - private
+        members |= file.members - file.pinned
+        bare |= (file.functions | file.classes | file.globals) - private
+    for file in files:
+        used = set(file.texts) - file.selves - words(file.syntax.table.reserved)
+        file.elsewhere = (bare & used) - file.plain
+        file.pinned -= bare & used
+        file.plain |= file.elsewhere
+        file.functions |= functions & used
+        file.classes |= classes & used
+        file.members |= members & used
+
+
 def _is_name(text: bytes) -> bool:
     first = text[:1]
     return (first.isalpha() or first in b"_$@#" or first >= b"\x80") and text[-1:] not in b"\"'"
 
 
-def _merged(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def merged(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     merged: list[tuple[int, int]] = []
     for start, end in sorted(ranges):
         if merged and start <= merged[-1][1]:

@@ -97,7 +97,7 @@ def _apply(syntax: Syntax, edits: Iterable[Edit]) -> str:
     for start, end, replacement in edits:
         pieces += [syntax.source[position:start], replacement]
         position = end
-    return b"".join([*pieces, syntax.source[position : syntax.offset + syntax.size]]).decode()
+    return b"".join([*pieces, syntax.source[position : syntax.offset + len(syntax.original)]]).decode()
 
 
 def _if_same_copy(code: str, edited: str, language: str) -> str:

@@ -1,11 +1,11 @@
 """What a language's table is made of.
 
-A *selector* picks children of a node: `left` by field, `:block` by kind, `-1` by position, `1..` from a position on, `*`
-all the named ones, and `.` the node itself. From tightest to loosest, `a/b` is a child's child, `a?b` is `a` if `b`
+A *selector* picks children of a node: `left` by field, `:block` by kind, `-1` by position, `1..` from a position on,
+`*` all the named ones, and `.` the node itself. From tightest to loosest, `a/b` is a child's child, `a?b` is `a` if `b`
 finds anything, `a,b` is both, and `a|b` is the first of the two that finds anything.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from operator import attrgetter
@@ -89,6 +89,7 @@ class Language:
     # (the package's function, prefix, suffix): tried in turn until one parses.
     # A prefix ends in the { that a suffix closes.
     readings: tuple[tuple[str, str, str], ...] = (("language", "", ""),)
+    repair: Callable[[bytes], Iterable[tuple[int, int, bytes]]] | None = None  # from repairs.py
     line_comment: str = "//"
 
     # Tokens
@@ -106,6 +107,13 @@ class Language:
     flow: Mapping[str, Rule] = field(default_factory=dict)
     lists: str = ""  # bare comma lists, which pair up one to one
     lists_constant_targets: bool = True  # whether `flag` in `flag = true` is listed among the nodes
+
+    # Outlines
+    lambdas: Mapping[str, str] = field(default_factory=dict)  # an anonymous function's body
+    headers: str = ""  # imports and their like
+    prototypes: Mapping[str, str] = field(
+        default_factory=dict
+    )  # a function's signature, if the selector finds anything
 
     # Names. Each mapping gives, for a kind of node, a selector.
     variables: Mapping[str, str] = field(default_factory=dict)  # the pattern that it binds

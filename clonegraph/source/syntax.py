@@ -1,11 +1,25 @@
 """Parse a snippet, and walk its tree once for the tokens and for the nodes that the language's table names."""
 
 import re
+from contextlib import suppress
+from copy import copy
+from typing import NamedTuple
 
 from tree_sitter import Node
 
-from clonegraph.source.grammar import ATOM, IDENTIFIER, NOTED, PUNCTUATION, SKIPPED, STATEMENT, UNPARSED, load_grammar
+from clonegraph.source.grammar import (
+    ATOM,
+    IDENTIFIER,
+    NOTED,
+    PUNCTUATION,
+    SKIPPED,
+    STATEMENT,
+    UNPARSED,
+    Grammar,
+    load_grammar,
+)
 from clonegraph.source.limits import MAX_BYTES, MAX_DEPTH, MAX_NESTING, LimitError, too_deep
+from clonegraph.source.repairs import Edited
 from clonegraph.source.rules import Language
 
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -25,16 +39,52 @@ def to_bytes(code: str) -> bytes:
         return SURROGATE.sub("\ufffd", code).encode()
 
 
-class Syntax:
-    """A parsed snippet. Byte offsets count from the start of `source`, where the code begins at `offset`."""
+class _Reading(NamedTuple):
+    grammar: Grammar
+    source: bytes
+    offset: int
+    top: list[Node]
+    broken: bool
 
-    def __init__(self, code: str, table: Language) -> None:
+
+class Syntax:
+    """A parsed snippet. Byte offsets count from the start of `source`: the code as repaired, in its wrapper if any."""
+
+    def __init__(self, code: str, table: Language, walk: bool = True) -> None:
+        """Without `walk` it has a tree, and tokens only in its parts."""
         if len(code) > MAX_BYTES or len(data := to_bytes(code)) > MAX_BYTES:
             raise LimitError("too_large", f"the code is larger than the limit of {MAX_BYTES:,} bytes")
         self.table = table
-        self.size = len(data)
-        self._parse(data)
+        self.original = LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
+        self._repaired: Edited | None = None
+        reading = _read(self.original, table)
+        if reading.broken and table.repair and (edits := list(table.repair(self.original))):
+            repaired = Edited(self.original, edits)
+            with suppress(LimitError):
+                if not (second := _read(repaired.text, table)).broken or _damage(second) < _damage(reading):
+                    reading, self._repaired = second, repaired
+        self.grammar, self.source, self.offset, self.top, self.broken = reading
+        self._has_returns = b"\r" in self.source
+        if walk:
+            self._tokenise()
 
+    def part(self, node: Node) -> "Syntax":
+        """One node of the tree, as if it stood alone."""
+        part = copy(self)
+        part.top, part.broken = [node], node.has_error
+        part._tokenise()
+        return part
+
+    def origins(self, offsets: list[int]) -> list[int]:
+        """Where these offsets lie in the code as it was given."""
+        offsets = [offset - self.offset for offset in offsets] if self.offset else offsets
+        return list(map(self._repaired.origin, offsets)) if self._repaired else offsets
+
+    def spans(self) -> tuple[list[int], list[int]]:
+        """The tokens' starts and ends in the code as it was given."""
+        return self.origins(self.starts[: self.count]), self.origins(self.ends[: self.count])
+
+    def _tokenise(self) -> None:
         self.texts: list[bytes] = []
         self.starts: list[int] = []
         self.ends: list[int] = []
@@ -55,29 +105,8 @@ class Syntax:
                 self._walk(self._interpolations(atom))
         source = self.source
         self.texts = [source[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
-        if b"\r" in source:
+        if self._has_returns:
             self.texts = [text.replace(b"\r\n", b"\n") for text in self.texts]
-
-    def _parse(self, data: bytes) -> None:
-        if b"\r" in data:
-            data = LONE_RETURN.sub(b"\n", data)
-        for attempt, (entry, prefix, suffix) in enumerate(self.table.readings):
-            grammar = load_grammar(self.table, entry)
-            source = prefix.encode() + data + suffix.encode()
-            root = grammar.parse(source)
-            if attempt and root.has_error:
-                continue
-            if prefix:
-                body = root.descendant_for_byte_range(len(prefix) - 1, len(source))
-                if body is None or body.start_byte != len(prefix) - 1:
-                    continue  # the code closed the wrapper itself
-                top = body.children[1:-1]
-            else:
-                top = root.children
-            self.grammar, self.source, self.offset, self.top = grammar, source, len(prefix), top
-            self.broken = root.has_error
-            if not self.broken:
-                return
 
     def _walk(self, nodes: list[Node]) -> None:
         grammar, source, starts, ends, values = self.grammar, self.source, self.starts, self.ends, self.values
@@ -151,3 +180,36 @@ class Syntax:
             else:
                 pending += node.named_children[::-1]
         return found
+
+
+def _read(data: bytes, table: Language) -> _Reading:
+    """The first of the table's readings that has no error, or else the very first."""
+    for attempt, (entry, prefix, suffix) in enumerate(table.readings):
+        grammar = load_grammar(table, entry)
+        source = prefix.encode() + data + suffix.encode()
+        root = grammar.parse(source)
+        if attempt and root.has_error:
+            continue
+        if prefix:
+            body = root.descendant_for_byte_range(len(prefix) - 1, len(source))
+            if body is None or body.start_byte != len(prefix) - 1:
+                continue  # the code closed the wrapper itself
+            top = body.children[1:-1]
+        else:
+            top = root.children
+        reading = _Reading(grammar, source, len(prefix), top, root.has_error)
+        if not reading.broken:
+            break
+    return reading
+
+
+def _damage(reading: _Reading) -> int:
+    """How many errors the tree has, with each node that fits nowhere counted as one."""
+    count, pending = 0, list(reading.top)
+    if pending and (root := pending[0].parent):
+        pending = [root]
+    while pending:
+        node = pending.pop()
+        count += node.is_missing + node.is_error * (1 + node.child_count)
+        pending += [child for child in node.children if child.has_error]
+    return count

@@ -1,4 +1,7 @@
+from clonegraph.source.repairs import preprocess
 from clonegraph.source.rules import Assign, Branch, Cases, Declare, Language, Loop, Update
+
+PROTOTYPE = ":function_declarator,:pointer_declarator reference_declarator/:function_declarator"
 
 C = Language(
     name="c",
@@ -9,6 +12,7 @@ C = Language(
     other_names="type_identifier statement_identifier",
     atoms="string_literal char_literal",
     unparsed="preproc_arg",
+    repair=preprocess,
     flow={
         "assignment_expression": Assign("left", "right"),
         "init_declarator": Declare("declarator", "value"),
@@ -20,6 +24,8 @@ C = Language(
         "for_statement": Loop(before="initializer"),
         "while_statement do_statement": Loop(),
     },
+    headers="preproc_include preproc_call",
+    prototypes={"declaration": PROTOTYPE},
     variables={
         "declaration init_declarator parameter_declaration field_declaration type_definition": "declarator",
         "preproc_def": "name?value",

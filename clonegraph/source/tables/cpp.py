@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from clonegraph.source.rules import Cases, Declare, Loop
-from clonegraph.source.tables.c import C
+from clonegraph.source.tables.c import PROTOTYPE, C
 
 CPP = replace(
     C,
@@ -20,6 +20,9 @@ CPP = replace(
         "for_range_loop": Loop(each=Declare("declarator", "right")),
         "try_statement": Cases(":catch_clause"),
     },
+    lambdas={"lambda_expression": "body"},
+    headers=f"{C.headers} using_declaration",
+    prototypes={"declaration field_declaration": PROTOTYPE},
     variables={
         **C.variables,
         "optional_parameter_declaration variadic_parameter_declaration for_range_loop": "declarator",

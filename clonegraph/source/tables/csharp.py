@@ -30,6 +30,8 @@ CSHARP = Language(
         "while_statement do_statement": Loop(),
     },
     lists="tuple_expression",
+    lambdas={"lambda_expression": "body", "anonymous_method_expression": ":block"},
+    headers="using_directive file_scoped_namespace_declaration",
     variables={
         "variable_declarator labeled_statement": "0",
         "parameter parameter_list catch_declaration declaration_pattern type_parameter from_clause": "name",

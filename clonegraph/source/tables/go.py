@@ -21,6 +21,9 @@ GO = Language(
         "for_statement": Loop(before=":for_clause/initializer"),
     },
     lists="expression_list",
+    lambdas={"func_literal": "body"},
+    headers="package_clause import_declaration",
+    prototypes={"method_elem": "."},
     variables={
         "short_var_declaration range_clause receive_statement": "left",
         "var_spec const_spec parameter_declaration variadic_parameter_declaration field_declaration": "name",

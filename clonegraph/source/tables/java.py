@@ -1,3 +1,4 @@
+from clonegraph.source.repairs import drop_final_from_patterns
 from clonegraph.source.rules import Assign, Branch, Cases, Declare, Language, Loop, Update
 
 JAVA = Language(
@@ -8,6 +9,7 @@ JAVA = Language(
     other_names="type_identifier",
     atoms="string_literal character_literal",
     skipped="line_comment block_comment",
+    repair=drop_final_from_patterns,
     flow={
         "assignment_expression": Assign("left", "right"),
         "variable_declarator": Assign("name", "value"),
@@ -24,6 +26,8 @@ JAVA = Language(
         "while_statement do_statement": Loop(),
     },
     lists_constant_targets=False,  # as in GraphCodeBERT's graphs
+    lambdas={"lambda_expression": "body"},
+    headers="import_declaration package_declaration",
     variables={
         "variable_declarator formal_parameter catch_formal_parameter enhanced_for_statement": "name",
         "resource instanceof_expression enum_constant": "name",

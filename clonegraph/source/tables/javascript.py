@@ -26,6 +26,8 @@ JAVASCRIPT = Language(
         "while_statement do_statement": Loop(),
     },
     lists="array_pattern array",
+    lambdas={"arrow_function function_expression generator_function": "body"},
+    headers="import_statement",
     variables={
         "variable_declarator": "name",
         "assignment_expression for_in_statement": "left",

@@ -26,6 +26,8 @@ PHP = Language(
         "while_statement do_statement": Loop(),
     },
     lists="list_literal array_creation_expression",
+    lambdas={"anonymous_function arrow_function": "body"},
+    headers="namespace_use_declaration",
     variables={
         "assignment_expression augmented_assignment_expression reference_assignment_expression": "left",
         "simple_parameter variadic_parameter static_variable_declaration catch_clause": "name",

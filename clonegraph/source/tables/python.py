@@ -1,3 +1,4 @@
+from clonegraph.source.repairs import join_bracketed_lines
 from clonegraph.source.rules import Assign, Branch, Cases, Declare, First, Language, Loop
 
 COMPREHENSIONS = "list_comprehension set_comprehension dictionary_comprehension generator_expression"
@@ -13,6 +14,7 @@ PYTHON = Language(
     skipped="comment line_continuation",
     docstrings="expression_statement",
     indented="block",
+    repair=join_bracketed_lines,
     flow={
         "assignment augmented_assignment": Assign("left", "right"),
         "for_in_clause": Assign("left", "-1"),
@@ -28,6 +30,8 @@ PYTHON = Language(
         COMPREHENSIONS: First(":for_in_clause"),
     },
     lists="pattern_list expression_list",
+    lambdas={"lambda": "body"},
+    headers="import_statement import_from_statement future_import_statement",
     variables={
         "assignment for_statement for_in_clause": "left",
         "parameters lambda_parameters": "*",

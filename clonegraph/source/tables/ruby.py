@@ -25,6 +25,7 @@ RUBY = Language(
         "call": Cases("block", subject="receiver", captures="parameters/*", repeats=True),  # `list.each { |item| }`
     },
     lists="left_assignment_list right_assignment_list",
+    lambdas={"lambda": "body", "call": "block"},
     variables={
         "assignment operator_assignment": "left",
         "method_parameters block_parameters lambda_parameters exception_variable": "*",

@@ -20,6 +20,8 @@ RUST = Language(
         "while_expression loop_expression": Loop(),
     },
     lists="tuple_pattern tuple_expression",
+    lambdas={"closure_expression": "body"},
+    headers="use_declaration extern_crate_declaration",
     variables={
         "let_declaration let_condition parameter for_expression match_arm": "pattern",
         "const_item static_item field_declaration enum_variant type_parameter const_parameter": "name",
