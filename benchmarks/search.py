@@ -1,12 +1,12 @@
-"""What detect.py costs: a cold start, a query against a saved index, and the memory of a large search.
+"""What a search by vectors costs: all pairs against the bare matrix products, and a million vectors.
 
-python -m benchmarks.search --run RUN
+python -m benchmarks.search                                # the full sizes: about ten minutes on two idle cores
+python -m benchmarks.search --exact 20000 --large 0        # one part, smaller
+python -m benchmarks.search --exact 0 --large 0 --run RUN  # a cold start, and one file against a saved index
 
-The snippets are those of python.parquet. Only a sample is encoded: the other vectors are noisy repeats of the
-sample's, which costs a search the same, and gives every snippet its full count of matches.
+The vectors are synthetic. They fall into topics, and those into tasks of very unequal size and tightness, so that
+some rows have no match and others have thousands.
 """
-
-from __future__ import annotations
 
 import argparse
 import os
@@ -14,110 +14,166 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeVar
+
+import numpy as np
 
 from clonegraph.cli import Arguments, command
+from clonegraph.detection import neighbours
 from clonegraph.errors import InputError
 
-if TYPE_CHECKING:
-    from clonegraph.detection.index import Index
+CUTOFF, LIMIT = 0.6, 10
+ROWS_PER_TASK, TASKS_PER_TOPIC = 25, 100
+CHECKED_ROWS = 1000
+QUERIES = 20
 
-SAMPLE = 300
-REPEATS = 20
-
-
-def write_sample(table: Path, folder: Path) -> list[Path]:
-    import pyarrow.parquet as pq
-
-    source = pq.ParquetFile(table)
-    batches = source.iter_batches(source.metadata.num_rows // SAMPLE, columns=["code"])
-    files = [folder / f"{number}.py" for number in range(SAMPLE)]
-    for file, batch in zip(files, batches, strict=False):
-        file.write_text(batch["code"][0].as_py(), encoding="utf-8")
-    return files
+Result = TypeVar("Result")
 
 
-def peak_gigabytes(words: list[str | Path]) -> float:
-    """Run a command and watch its resident memory. (`getrusage` would credit a child with its parent's peak.)"""
+def clustered_vectors(count: int, size: int, dtype: str = "float32") -> np.ndarray:
+    random = np.random.default_rng(1)
+    spectrum = (np.arange(1, size + 1, dtype=np.float32) + 20) ** -0.5  # as in a real model, few directions dominate
+
+    def directions(rows: int) -> np.ndarray:
+        return _unit(random.standard_normal((rows, size), np.float32) * spectrum)
+
+    tasks = max(1, count // ROWS_PER_TASK)
+    topics = directions(tasks // TASKS_PER_TOPIC + 1)
+    centres = _unit(0.6 * topics[random.integers(len(topics), size=tasks)] + directions(tasks))
+    weights, spreads = random.lognormal(0, 1.5, tasks), random.uniform(0.4, 1.1, (tasks, 1))
+    task_of = random.choice(tasks, count, p=weights / weights.sum())
+    vectors = np.empty((count, size), dtype)
+    for start in range(0, count, 4096):
+        chosen = task_of[start : start + 4096]
+        spread = (spreads[chosen] * random.lognormal(0, 0.25, (len(chosen), 1))).astype(np.float32)
+        vectors[start : start + 4096] = _unit(centres[chosen] + spread * directions(len(chosen)))
+    return vectors
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def timed(work: Callable[[], Result]) -> tuple[Result, float, float]:
+    """The result, the seconds on the clock, and the seconds of CPU."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    return work(), time.perf_counter() - wall, time.process_time() - cpu
+
+
+@contextmanager
+def watching_memory() -> Iterator[list[int]]:
+    """Samples of this process's resident memory. (`getrusage` would also count what came before.)"""
     import psutil
 
-    process, peak = psutil.Popen(words, stdout=subprocess.DEVNULL), 0
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, words)
-    return peak / 1e9
+    process, samples, done = psutil.Process(), [], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            samples.append(process.memory_info().rss)
+
+    samples.append(process.memory_info().rss)
+    threading.Thread(target=watch, daemon=True).start()
+    yield samples
+    done.set()
 
 
-def stand_in_index(sample: Index, size: int) -> Index:
-    import numpy as np
+def bare_products(vectors: np.ndarray) -> None:
+    """The upper triangle in the fastest type that this CPU has, with nothing done to the result."""
+    import torch
 
-    rng = np.random.default_rng(0)
-    vectors = np.empty((size, sample.vectors.shape[1]), np.float32)
-    lengths = np.linalg.norm(sample.vectors, axis=1, keepdims=True)
-    for start in range(0, size, len(sample)):
-        noisy = sample.vectors * (1 + 0.1 * rng.standard_normal(sample.vectors.shape, np.float32))
-        vectors[start : start + len(sample)] = (noisy * lengths / np.linalg.norm(noisy, axis=1)[:, None])[
-            : size - start
-        ]
-    snippets, profiles = [], []
-    for row in range(size):
-        snippet, profile = sample.snippets[row % len(sample)], sample.profiles[row % len(sample)]
-        snippets.append(replace(snippet, code=f"{snippet.code}# {row}", path=f"{row}.py", origin=str(row)))
-        profiles.append(replace(profile, copy_key=row, renamed_key=row, signature=profile.signature.copy()))
-    return replace(sample, snippets=snippets, profiles=profiles, vectors=vectors)
+    blocks = (torch.from_numpy(vectors).bfloat16() if neighbours.has_bf16() else torch.from_numpy(vectors)).split(2048)
+    operands = blocks if neighbours.has_bf16() else [block.numpy() for block in blocks]
+    for at, rows in enumerate(operands):
+        for columns in operands[at:]:
+            rows @ columns.T
 
 
-def timed(work: Callable[[], object], repeats: int) -> str:
-    """The median wall and CPU time, child processes included."""
-    walls, cpus = [], []
-    for _ in range(repeats):
-        wall, cpu = time.perf_counter(), time.process_time() + sum(os.times()[2:4])
-        work()
-        walls.append(time.perf_counter() - wall)
-        cpus.append(time.process_time() + sum(os.times()[2:4]) - cpu)
-    return f"{statistics.median(walls):8.3f} s  ({statistics.median(cpus):.3f} s of CPU)"
+def recall(vectors: np.ndarray, found: neighbours.Neighbours, cutoff: float) -> float:
+    """The share of a plain search's matches that were found, for a sample of the rows."""
+    rows = np.random.default_rng(2).choice(len(vectors), min(CHECKED_ROWS, len(vectors)), replace=False)
+    hits = total = 0
+    for some in np.array_split(rows, 10):
+        blocks = np.array_split(vectors, len(vectors) // 4096 + 1)
+        scores = np.hstack([vectors[some].astype(np.float32) @ block.astype(np.float32).T for block in blocks])
+        for row, values in zip(some, scores, strict=True):
+            values[row] = -np.inf
+            best = np.argpartition(-values, LIMIT)[:LIMIT]
+            best = best[values[best] >= cutoff]
+            first, last = np.searchsorted(found.pairs[:, 0], [row, row + 1])
+            hits, total = hits + np.isin(best, found.pairs[first:last, 1]).sum(), total + len(best)
+    return hits / max(total, 1)
+
+
+def report(vectors: np.ndarray, cutoff: float, products: tuple[float, float] | None = None) -> None:
+    with watching_memory() as memory:
+        found, wall, cpu = timed(lambda: neighbours.nearest(vectors, cutoff=cutoff, limit=LIMIT))
+    ratios = f" = {wall / products[0]:.2f}x the products ({cpu / products[1]:.2f}x in CPU time)" if products else ""
+    print(f"  Cutoff {cutoff}, {'exact' if found.exact else 'approximate'}: {wall:.1f} s, {cpu:.1f} s of CPU{ratios}")
+    print(f"    {len(found.pairs):,} matches, {len(found.capped):,} rows capped", end=", ")
+    print(f"recall {recall(vectors, found, cutoff):.4f} on {CHECKED_ROWS:,} rows")
+    print(f"    Peak memory {max(memory) / 1e9:.2f} GB, of which the vectors are {vectors.nbytes / 1e9:.2f}")
+
+
+def time_commands(run: str, index_size: int) -> None:
+    """Real programs, really encoded, which takes minutes for a large index."""
+    import pyarrow.parquet as pq
+
+    from clonegraph import Detector
+    from clonegraph.detection.index import Index
+
+    if not os.environ.get("CLONEGRAPH_DATA"):
+        raise InputError("set CLONEGRAPH_DATA to the folder that holds python.parquet")
+    codes = pq.read_table(Path(os.environ["CLONEGRAPH_DATA"], "python.parquet"))["code"].to_pylist()
+    with tempfile.TemporaryDirectory() as scratch:
+        files = []
+        for number, row in enumerate(np.random.default_rng(0).permutation(len(codes))[: QUERIES + index_size]):
+            files.append(Path(scratch, "new" if number < QUERIES else "corpus", f"{number}.py"))
+            files[-1].parent.mkdir(exist_ok=True)
+            files[-1].write_text(codes[row], encoding="utf-8")
+        words = [sys.executable, Path(__file__).parents[1] / "detect.py", "--run", run, *files[:2]]
+        cold = [timed(lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True)) for _ in range(3)]
+        print(f"Two files, from a cold start: {statistics.median(each[1] for each in cold):.2f} s")
+
+        detector, saved, queries = Detector.load(run), Path(scratch, "index"), iter(files)
+        detector.index(Path(scratch, "corpus"), saved)
+        index, wall, _ = timed(lambda: Index.load(saved))
+        print(f"Loading an index of {len(index):,}: {wall:.2f} s")
+        walls = [timed(lambda: detector.search(next(queries), index))[1] for _ in range(QUERIES)]
+        print(f"Reading, encoding and looking up one file in it: {1000 * statistics.median(walls):.0f} ms")
 
 
 @command
 def main(argv: Arguments) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--run", help="default: the newest finished run under runs/")
-    parser.add_argument("--index_size", type=int, default=40_000)
-    parser.add_argument("--search_size", type=int, default=100_000, help="every one is compared with every other")
+    add = parser.add_argument
+    add("--exact", type=int, default=100_000, metavar="N", help="vectors whose pairs are all scored; 0 skips it")
+    add("--large", type=int, default=1_000_000, metavar="N", help="vectors searched through clusters; 0 skips it")
+    add("--size", type=int, default=640, help="of a vector")
+    add("--dtype", choices=["float32", "float16"], default="float32", help="of the large search's vectors")
+    add("--run", help="also time whole commands with this run")
+    add("--index_size", type=int, default=2000, metavar="N", help="programs that --run encodes into an index")
     flags = parser.parse_args(argv)
-    if not os.environ.get("CLONEGRAPH_DATA"):
-        raise InputError("set CLONEGRAPH_DATA to the folder that holds python.parquet")
 
-    from clonegraph import Detector
-    from clonegraph.detection.index import Index
-
-    detector = Detector.load(flags.run)
-    with tempfile.TemporaryDirectory() as scratch:
-        files = write_sample(Path(os.environ["CLONEGRAPH_DATA"], "python.parquet"), Path(scratch))
-        script = Path(__file__).parents[1] / "detect.py"
-        detect: list[str | Path] = [sys.executable, script, "--run", detector.run.folder]
-        cold = timed(lambda: subprocess.run([*detect, *files[:2]], check=True, capture_output=True), 3)
-        print("Two files, cold start:", cold)
-
-        sample, saved, large = detector.index(scratch), Path(scratch, "index"), Path(scratch, "large")
-        stand_in_index(sample, flags.index_size).save(saved)
-        print(f"Load an index of {flags.index_size:,}:", timed(lambda: Index.load(saved), 1))
-        index, queries = Index.load(saved), iter(files)
-        print("Read, encode and look up one file:", timed(lambda: detector.search(next(queries), index), REPEATS))
-
-        stand_in_index(sample, flags.search_size).save(large)
-        peaks = []
-        cost = timed(lambda: peaks.append(peak_gigabytes([*detect, large])), 1)
-        print(f"Search a saved index of {flags.search_size:,} x {sample.vectors.shape[1]:,} against itself:", cost)
-        print(f"Peak memory of that command, with the model: {peaks[0]:.2f} GB")
+    if flags.exact:
+        vectors = clustered_vectors(flags.exact, flags.size)
+        kind = "bf16" if neighbours.has_bf16() else "fp32"
+        _, wall, cpu = timed(lambda: bare_products(vectors))
+        print(f"All pairs of {flags.exact:,} x {flags.size:,}; the {kind} products: {wall:.1f} s, {cpu:.1f} s of CPU")
+        neighbours.APPROXIMATE_FROM_PAIRS = flags.exact**2
+        for cutoff in (CUTOFF, 0.1):  # at the second, a large share of all pairs passes
+            report(vectors, cutoff, (wall, cpu))
+    if flags.large:
+        print(f"Clustering and searching {flags.large:,} x {flags.size:,} in {flags.dtype}")
+        neighbours.APPROXIMATE_FROM_PAIRS = 0  # so that a smaller trial takes the same path
+        vectors = clustered_vectors(flags.large, flags.size, flags.dtype)
+        report(vectors, CUTOFF)
+    if flags.run:
+        time_commands(flags.run, flags.index_size)
 
 
 if __name__ == "__main__":

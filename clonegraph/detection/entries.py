@@ -94,7 +94,7 @@ def on_disk(path: Path) -> Entry:
     """`path` itself may be a link or a pipe, since the user named it. Those inside a folder are not opened."""
     if path.is_dir():
         return Entry(listing=partial(_list_folder, path), path=path)
-    return Entry(path.stat().st_size, partial(path.open, "rb"), path=path)
+    return Entry(path.stat().st_size, lambda: path.open("rb"), path=path)
 
 
 def _list_folder(folder: Path) -> dict[str, Entry]:

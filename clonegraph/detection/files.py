@@ -99,7 +99,7 @@ def read_entries(places: Sequence[tuple[Path, Entry]], options: ReadOptions) -> 
         submissions = {"": found}
         if options.submissions and is_alone and found and found[0].name:
             submissions = split_class(found)
-        owner_of = {}
+        owner_of: dict[str, str] = {}
         for name, files in submissions.items() if options.submissions else ():
             owner_of |= dict.fromkeys((each.name for each in files), _label(shown / name))
             _note_unread(sources, _label(shown / name), shown, files)

@@ -65,7 +65,7 @@ def bf16_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The products' bits as int16, since numpy has no bf16. Positive numbers keep their order."""
     import torch
 
-    a, b = (torch.from_numpy(np.require(each, requirements="CW")).bfloat16() for each in (left, right))
+    a, b = (torch.from_numpy(np.require(each, requirements=["C", "W"])).bfloat16() for each in (left, right))
     return (a @ b.T).view(torch.int16).numpy()
 
 

@@ -91,7 +91,7 @@ class Walk:
             yield from self._read_archive("", entry, Budget(), 0)
         elif (reason := self._wrong_kind(self.place.name)) and not (is_alone and self.options.language):
             raise InputError(
-                f"{reason}; if its ending is wrong, name its language with --language" if is_alone else reason
+                f"{reason}: cannot tell the language from its ending; name it with --language" if is_alone else reason
             )
         else:
             yield replace(read_code(self.place.name, entry, self.options), name="")
