@@ -23,7 +23,7 @@ class Assessment:
     tallies: dict[str, Tally]  # by set of pairs: "sample", "all_pairs", "hard_pairs"
     estimates: dict[str, dict[str, Estimate]]  # by set of pairs, then by measure
     sweep: Sweep | None  # for data with problems
-    listed_scores: np.ndarray  # of trial.listed
+    listed_scores: np.ndarray  # of eval_set.listed
 
 
 def hard_pairs(labels: np.ndarray, lexical_scores: np.ndarray) -> np.ndarray:
@@ -33,36 +33,36 @@ def hard_pairs(labels: np.ndarray, lexical_scores: np.ndarray) -> np.ndarray:
     return np.concatenate([indices[: math.ceil(HARD_SHARE * len(indices))] for indices in by_hardness])
 
 
-def assess(system: System, trial: EvaluationSet, hard: np.ndarray, bootstrap: Bootstrap) -> Assessment:
+def assess(system: System, eval_set: EvaluationSet, hard: np.ndarray, bootstrap: Bootstrap) -> Assessment:
     tallies, estimates = {}, {}
 
     def add(name: str, pairs: np.ndarray, scores: np.ndarray, exact: Tally | None = None) -> None:
         tallies[name] = exact or tally(scores, pairs[:, 2], system.cut)
         estimates[name] = bootstrap.measures(tallies[name], pairs, scores, system.cut)
 
-    add("sample", trial.pairs, system.scores)
-    listed_scores = system.scores if trial.listed is trial.pairs else system.pair_scores(trial.listed)
-    swept = sweep(system, trial) if trial.has_problems else None
+    add("sample", eval_set.pairs, system.scores)
+    listed_scores = system.scores if eval_set.listed is eval_set.pairs else system.pair_scores(eval_set.listed)
+    swept = sweep(system, eval_set) if eval_set.has_problems else None
     if swept:
         add("all_pairs", swept.pairs, swept.scores, swept.tally)
-    elif trial.listed is trial.pairs:
+    elif eval_set.listed is eval_set.pairs:
         tallies["all_pairs"], estimates["all_pairs"] = tallies["sample"], dict(estimates["sample"])
     else:
-        add("all_pairs", trial.listed, listed_scores)
-    estimates["sample"]["map_at_r"] = bootstrap.mean(swept.precisions if swept else np.full(len(trial), np.nan))
-    add("hard_pairs", trial.pairs[hard], system.scores[hard])
+        add("all_pairs", eval_set.listed, listed_scores)
+    estimates["sample"]["map_at_r"] = bootstrap.mean(swept.precisions if swept else np.full(len(eval_set), np.nan))
+    add("hard_pairs", eval_set.pairs[hard], system.scores[hard])
     return Assessment(system, tallies, estimates, swept, listed_scores)
 
 
-def summarise(assessment: Assessment, trial: EvaluationSet) -> Figures:
+def describe(assessment: Assessment, eval_set: EvaluationSet) -> Figures:
     system = assessment.system
     sets = {
         name: {**figures_of(assessment.estimates[name]), **_counts(counted)}
         for name, counted in assessment.tallies.items()
     }
-    error = (
-        calibration_error(system.probability(system.scores), trial.pairs[:, 2]) if isinstance(system, Model) else None
-    )
+    labels, error = eval_set.pairs[:, 2], None
+    if isinstance(system, Model) and system.has_threshold and labels.min() < labels.max():
+        error = calibration_error(system.probability(system.scores), labels)
     return {
         "name": system.name,
         **sets.pop("sample"),
@@ -70,6 +70,22 @@ def summarise(assessment: Assessment, trial: EvaluationSet) -> Figures:
         "calibration_error": error,
         **sets,
     }
+
+
+def model_notes(figures: Figures) -> list[str]:
+    """What `describe` shows to be wrong with a model."""
+    name, notes = figures["name"], []
+    if figures["roc_auc"] <= 0.5:
+        notes.append(
+            f"{name} is {'below' if figures['roc_auc'] < 0.5 else 'at'} chance: its ROC AUC is "
+            f"{figures['roc_auc']:.3f}, where guessing gives 0.5. Check that label 1 means a clone, and that training "
+            "did not diverge."
+        )
+    if math.isnan(figures["threshold"]):
+        notes.append(
+            f"The data has no validation split to set a threshold on, so {name} has no F1, recall or verdicts."
+        )
+    return notes
 
 
 def lead(ours: Assessment, theirs: Assessment) -> Figures:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from clonegraph.evaluation.measures import Tally, measure
+from clonegraph.evaluation.measures import Tally, levels_reaching, measure
 from clonegraph.metrics import row_blocks
 
 RESAMPLES = 1000
@@ -48,10 +48,12 @@ class Bootstrap:
 
     def measures(self, exact: Tally, pairs: np.ndarray, scores: np.ndarray, cut: float) -> dict[str, Estimate]:
         """The measures of `exact`, with resamples from `pairs`: the pairs tallied there, or a sample of each class."""
+        if not len(pairs):
+            return {name: Estimate(np.nan, np.full(RESAMPLES, np.nan)) for name in measure(exact)}
         labels = pairs[:, 2]
         # Resamples are tallied on a few hundred levels, finest among the highest non-clones.
         steps = [np.quantile(scores[labels == label], QUANTILES) for label in np.unique(labels)]
-        edges = np.unique(np.concatenate([*steps, [cut]]))
+        edges = np.unique(np.concatenate([*steps, [np.nan_to_num(cut)]]))
         levels = len(edges) + 1
         level = len(edges) - np.searchsorted(edges, scores, side="right")
         counts = self._counts(pairs, labels * levels + level, 2 * levels).reshape(-1, 2, levels)
@@ -60,7 +62,7 @@ class Bootstrap:
         counts *= (sizes / np.maximum(drawn, 1))[..., None]
         usable = ((drawn > 0) == (sizes > 0)).all(axis=1)  # a resample that lost a whole class says nothing
         usable &= len(self.times_drawn) > 2  # of two problems, every other resample is the data itself
-        coarse = measure(Tally(counts, int(np.count_nonzero(edges >= cut))))
+        coarse = measure(Tally(counts, levels_reaching(edges, cut)))
         estimates = {}
         for name, value in measure(exact).items():
             moved = np.where(usable, coarse[name], np.nan) - coarse[name][0]

@@ -21,7 +21,9 @@ HISTOGRAM_BINS = 50
 LOWEST_RATE = 1e-5
 
 
-def report(figures: Figures, trial: EvaluationSet, model: Model, assessments: list[Assessment]) -> str:
+def report(figures: Figures, model: Model, assessments: list[Assessment]) -> str:
+    eval_set = model.eval_set
+    labels = eval_set.pairs[:, 2]
     return render(
         "evaluation/report.html",
         figures=figures,
@@ -29,12 +31,14 @@ def report(figures: Figures, trial: EvaluationSet, model: Model, assessments: li
         tables=text_tables.all_tables(figures, PROBLEMS_SHOWN),
         charts={
             "Curves": _curves(assessments),
-            "Scores": _scores(model, trial.pairs[:, 2], assessments),
+            "Scores": _scores(model, labels, assessments),
             "Training": _training(model.run.log()),
         },
         width=charts.WIDTH,
         height=charts.HEIGHT,
-        errors={"Worst false positives": _worst(model, trial, 0), "Worst missed clones": _worst(model, trial, 1)},
+        errors={"Worst false positives": _worst(model, eval_set, 0), "Worst missed clones": _worst(model, eval_set, 1)}
+        if model.has_threshold
+        else {},
     )
 
 
@@ -52,6 +56,8 @@ def _curves(assessments: list[Assessment]) -> list[Chart]:
     def roc(false: np.ndarray, true: np.ndarray) -> Curve:
         return np.maximum(false / false[-1], max(LOWEST_RATE, 0.5 / false[-1])), true / true[-1]
 
+    if not all(tally.counts.any(axis=1).all() for tally in assessments[0].tallies.values()):
+        return []  # one class draws no curve
     return [
         chart("Precision by recall, sample", "recall", drawn("sample", precision_recall)),
         chart("Precision by recall, all pairs", "recall", drawn("all_pairs", precision_recall)),
@@ -67,8 +73,12 @@ def _scores(model: Model, labels: np.ndarray, assessments: list[Assessment]) -> 
             name: (edges.repeat(2), np.pad(np.histogram(system.scores[labels == label], edges)[0].repeat(2), 1))
             for name, label in (("clones", 1), ("non-clones", 0))
         }
-        axis = "similarity (dashed: the threshold)"
-        histograms.append(chart(f"Pairs by score, {system.name}", axis, outlines, rule=system.cut, filled=True))
+        axis, rule = (
+            ("similarity (dashed: the threshold)", system.cut) if system.has_threshold else ("similarity", None)
+        )
+        histograms.append(chart(f"Pairs by score, {system.name}", axis, outlines, rule=rule, filled=True))
+    if not model.has_threshold or labels.min() == labels.max():
+        return histograms
     stated, observed, _ = reliability(model.probability(model.scores), labels)
     ends = np.array([0, 1])
     lines = {model.name: (stated, observed), "ideal": (ends, ends)}
@@ -85,8 +95,8 @@ def _training(log: list[dict[str, Any]]) -> list[Chart]:
     for title, series in panels.items():
         curves = {}
         for key, name in series.items():
-            points = np.array([(entry["step"], entry.get(key)) for entry in log], float).reshape(-1, 2)
-            points = points[np.isfinite(points[:, 1])]
+            points = np.array([(entry.get("step"), entry.get(key)) for entry in log], float).reshape(-1, 2)
+            points = points[np.isfinite(points).all(axis=1)]
             if len(points):
                 curves[name] = (points[:, 0], points[:, 1])
         if curves:
@@ -94,22 +104,22 @@ def _training(log: list[dict[str, Any]]) -> list[Chart]:
     return drawn
 
 
-def _worst(model: Model, trial: EvaluationSet, label: int) -> list[dict[str, Any]]:
+def _worst(model: Model, eval_set: EvaluationSet, label: int) -> list[dict[str, Any]]:
     """The most confident errors on one class. No snippet shows twice and no problem thrice, or one would fill it."""
-    wrong = np.flatnonzero((trial.pairs[:, 2] == label) & ((model.scores >= model.cut) != label))
+    wrong = np.flatnonzero((eval_set.pairs[:, 2] == label) & ((model.scores >= model.cut) != label))
     shown: list[dict[str, Any]] = []
     snippets: set[int] = set()
     problems: Counter[int] = Counter()
     for index in wrong[np.argsort(-np.abs(model.scores[wrong] - model.cut), kind="stable")]:
-        ends = trial.pairs[index, :2]
-        touched = set(trial.groups[ends]) - {-1}
+        ends = eval_set.pairs[index, :2]
+        touched = set(eval_set.groups[ends]) - {-1}
         if snippets.intersection(ends) or any(problems[problem] >= 2 for problem in touched):
             continue
         snippets.update(ends)
         problems.update(touched)
         sides = [
             {**side, "code": side["code"][:CHARACTERS_SHOWN], "hidden": max(len(side["code"]) - CHARACTERS_SHOWN, 0)}
-            for side in trial.table.take(ends).to_pylist()
+            for side in eval_set.table.take(ends).to_pylist()
         ]
         shown.append({"probability": model.probability(model.scores[[index]])[0], "sides": sides})
         if len(shown) == ERRORS_SHOWN:

@@ -1,5 +1,6 @@
-"""What is evaluated: trained runs and the lexical baseline, each scoring a trial's snippets by their indices."""
+"""What is evaluated: a model, each of its parts and the baselines, all scoring the same snippets by their indices."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,54 +9,89 @@ import numpy as np
 from scipy import sparse
 
 from clonegraph.errors import InputError
+from clonegraph.evaluation import tfidf
 from clonegraph.evaluation.evaluation_set import EvaluationSet
-from clonegraph.evaluation.tfidf import tfidf_vectors
 from clonegraph.metrics import best_threshold
+from clonegraph.model.calibration import Calibration
 
 if TYPE_CHECKING:
     from clonegraph.runs import Run
 
-SPARSE_PAIRS_AT_ONCE = 4096
-COMMON_SHARE = 1 / 25  # a gram in more of the snippets than this is multiplied faster as a dense column
+PAIRS_AT_ONCE = 2048
+COMMON_SHARE = 1 / 25  # a term in more of the snippets than this is multiplied faster as a dense column
 
 
 class System(ABC):
     name: str
-    scores: np.ndarray  # of the trial's pairs
-    cut: float  # a pair is flagged when its score is at least this
-    threshold: float  # the same point as users know it
+    scores: np.ndarray  # of the evaluation set's pairs
+    cut: float = math.nan  # a pair is flagged when its score is at least this; NaN if no data could set it
 
     @abstractmethod
     def pair_scores(self, pairs: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def rows(self, rows: slice) -> np.ndarray:
-        """The scores of these snippets against all: [rows, snippets]."""
+    def matrix(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The scores of some snippets against some others."""
+
+    @property
+    def has_threshold(self) -> bool:
+        return not math.isnan(self.cut)
+
+    @property
+    def threshold(self) -> float:
+        """`cut` as users know it."""
+        return self.cut
+
+    def verdicts(self, scores: np.ndarray) -> np.ndarray:
+        """1 for a clone and 0 otherwise, or NaN with no threshold."""
+        return np.where(self.has_threshold, scores >= self.cut, np.nan)
 
 
 class Model(System):
-    """A trained run, at the threshold that it took from its validation split."""
+    """A run at its own threshold, or a plain pretrained model at the best one on the data's validation split."""
 
-    def __init__(self, name: str, run: "Run", trial: EvaluationSet) -> None:
-        self.name, self.run = name, run
-        first: dict[tuple[str, str], int] = {}  # a table may hold the same code under several ids
-        texts = zip(trial.table["code"].to_pylist(), trial.languages, strict=True)
-        distinct, copy_of = np.unique([first.setdefault(text, i) for i, text in enumerate(texts)], return_inverse=True)
-        self.vectors = run.embedder.embed_corpus(trial.corpus, trial.snippets[distinct])[copy_of]
-        if not np.isfinite(self.vectors).all():
-            raise InputError(f"{name} gives vectors that are not finite; its weights are damaged or diverged")
-        self.scores = self.pair_scores(trial.pairs)
-        self.threshold = float(run.calibration.threshold)
-        self.cut = self._lowest_flagged_score()
+    def __init__(self, name: str, run: "Run", eval_set: EvaluationSet) -> None:
+        self.name, self.run, self.eval_set = name, run, eval_set
+        self.vectors = self._embed(eval_set.snippets)
+        self.scores = self.pair_scores(eval_set.pairs)
+        self.calibration = run.calibration if run.is_trained else self._calibrate()
+        if self.calibration:
+            self.cut = self._lowest_flagged_score()
 
     def pair_scores(self, pairs: np.ndarray) -> np.ndarray:
         return self.run.embedder.similarity.of_pairs(self.vectors, pairs)
 
-    def rows(self, rows: slice) -> np.ndarray:
-        return self.run.embedder.similarity.matrix(self.vectors[rows], self.vectors)
+    def matrix(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.run.embedder.similarity.matrix(self.vectors[rows], self.vectors[columns])
+
+    @property
+    def threshold(self) -> float:
+        return float(self.calibration.threshold) if self.calibration else math.nan
 
     def probability(self, scores: np.ndarray) -> np.ndarray:
-        return self.run.calibration.probability(scores)
+        return self.calibration.probability(scores) if self.calibration else np.full(len(scores), np.nan)
+
+    def parts(self) -> dict[str, "ModelPart"]:
+        return {name: ModelPart(self, name) for name in self.run.embedder.parts}
+
+    def _embed(self, snippets: np.ndarray) -> np.ndarray:
+        corpus = self.eval_set.corpus
+        first: dict[tuple[str, str], int] = {}  # a table may hold the same code under several ids
+        texts = zip(*(corpus.snippets[name].take(snippets).to_pylist() for name in ("code", "language")), strict=True)
+        distinct, copy_of = np.unique([first.setdefault(text, i) for i, text in enumerate(texts)], return_inverse=True)
+        vectors = self.run.embedder.embed_corpus(corpus, snippets[distinct])[copy_of]
+        if not np.isfinite(vectors).all():
+            raise InputError(f"{self.name} gives vectors that are not finite; its weights are damaged or diverged")
+        return vectors
+
+    def _calibrate(self) -> Calibration | None:
+        if not (tuning := self.eval_set.tuning):
+            return None
+        scores, labels = self.scores, self.eval_set.pairs[:, 2]
+        if self.eval_set.split != "validation":
+            scores = self.run.embedder.similarity.of_pairs(self._embed(tuning.snippets), tuning.pairs)
+            labels = tuning.pairs[:, 2]
+        return Calibration.fit(scores, labels, scores[labels == 0], self.run.config.search_false_positive_rate)
 
     def _lowest_flagged_score(self) -> float:
         """Bisect the calibration. Measures then work on raw scores, which do not saturate into ties near 0 and 1."""
@@ -66,48 +102,65 @@ class Model(System):
         return float(high)
 
 
+class ModelPart(System):
+    """The cosine of one slice of a model's vectors, at the threshold that training recorded for it, if any."""
+
+    def __init__(self, model: Model, name: str) -> None:
+        self.name, self.similarity = f"{name} alone", model.run.embedder.similarity
+        vectors = model.vectors[:, model.run.embedder.parts[name]]
+        self.vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        self.scores = self.pair_scores(model.eval_set.pairs)
+        self.cut = float(np.float32(model.run.info.get("part_thresholds", {}).get(name, math.nan)))
+
+    def pair_scores(self, pairs: np.ndarray) -> np.ndarray:
+        return self.similarity.of_pairs(self.vectors, pairs)
+
+    def matrix(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.vectors[rows] @ self.vectors[columns].T
+
+
 class Baseline(System):
     """Cosine similarity of TF-IDF vectors fitted on the train split, at the best threshold on validation."""
 
-    name = "TF-IDF"
-
-    def __init__(self, trial: EvaluationSet) -> None:
-        splits, tokens = trial.corpus.splits, trial.corpus.parsed["tokens"]
-        has_train = "train" in splits and len(splits["train"].snippets) > 0
-        has_validation = "validation" in splits and len(np.unique(splits["validation"].pairs[:, 2])) == 2
-        fitted = splits["train"].snippets if has_train else trial.snippets
-        tuning = splits["validation"].pairs if has_validation else np.empty((0, 3), int)
-        self.notes = []
-        if not has_train:
-            self.notes.append("The data has no train split, so TF-IDF is fitted on the evaluated snippets.")
-        if not has_validation:
-            self.notes.append("The data has no validation split, so TF-IDF alone gets its best threshold in hindsight.")
-
-        wanted = np.union1d(trial.snippets, tuning[:, :2])
-        vectors = tfidf_vectors(tokens.take(fitted), tokens.take(wanted))
-        self.vectors = vectors[np.searchsorted(wanted, trial.snippets)]
-        self.scores = self.pair_scores(trial.pairs)
-        if has_validation:
-            self.threshold, _ = best_threshold(_cosines(vectors, np.searchsorted(wanted, tuning[:, :2])), tuning[:, 2])
-        else:
-            self.threshold, _ = best_threshold(self.scores, trial.pairs[:, 2])
-        self.cut = self.threshold = float(np.float32(self.threshold))
+    def __init__(self, name: str, terms: tfidf.Terms, fewest: int, eval_set: EvaluationSet) -> None:
+        self.name, tuning, labels = name, eval_set.tuning, eval_set.pairs[:, 2]
+        parsed = eval_set.corpus.parsed.select(["tokens", "variables"])
+        fitted = eval_set.corpus.splits["train"].snippets if eval_set.has_train else eval_set.snippets
+        wanted = np.union1d(eval_set.snippets, tuning.snippets) if tuning else eval_set.snippets
+        vectors = tfidf.tfidf_vectors(terms, parsed.take(fitted), parsed.take(wanted), fewest)
+        self.vectors = vectors[np.searchsorted(wanted, eval_set.snippets)]
+        self.scores = scores = self.pair_scores(eval_set.pairs)
+        if tuning:
+            scores = _cosines(vectors, np.searchsorted(wanted, tuning.snippets)[tuning.pairs[:, :2]])
+            labels = tuning.pairs[:, 2]
+        if labels.min() < labels.max():
+            self.cut = float(np.float32(best_threshold(scores, labels)[0]))
 
     def pair_scores(self, pairs: np.ndarray) -> np.ndarray:
         return _cosines(self.vectors, pairs)
 
-    def rows(self, rows: slice) -> np.ndarray:
-        common, rare, rare_by_gram = self._by_frequency
-        return common[rows] @ common.T + (rare[rows] @ rare_by_gram).toarray()
+    def matrix(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        common, rare = self._by_frequency
+        scores = (rare[rows] @ rare[columns].T).toarray()
+        scores += common[rows] @ common[columns].T
+        return scores
 
     @cached_property
-    def _by_frequency(self) -> tuple[np.ndarray, sparse.csr_array, sparse.csr_array]:
-        snippets, grams = self.vectors.shape
-        is_common = np.bincount(self.vectors.indices, minlength=grams) > COMMON_SHARE * snippets
-        rare = self.vectors[:, ~is_common]
-        return self.vectors[:, is_common].toarray(), rare, rare.T.tocsr()
+    def _by_frequency(self) -> tuple[np.ndarray, sparse.csr_array]:
+        snippets, terms = self.vectors.shape
+        holders = np.bincount(self.vectors.indices, minlength=terms)
+        is_common = holders > COMMON_SHARE * snippets
+        return self.vectors[:, is_common].toarray(), self.vectors[:, ~is_common & (holders > 1)]
+
+
+def baselines(eval_set: EvaluationSet) -> dict[str, Baseline]:
+    """An n-gram that training hardly saw is noise. A word that it never saw is a rare name, the best clue there is."""
+    return {
+        "baseline": Baseline("TF-IDF", tfidf.token_ngrams, 2, eval_set),
+        "word_baseline": Baseline("Word TF-IDF", tfidf.words, 0, eval_set),
+    }
 
 
 def _cosines(vectors: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
-    pieces = np.split(pairs, range(SPARSE_PAIRS_AT_ONCE, len(pairs), SPARSE_PAIRS_AT_ONCE))
+    pieces = np.split(pairs, range(PAIRS_AT_ONCE, len(pairs), PAIRS_AT_ONCE))
     return np.concatenate([vectors[piece[:, 0]].multiply(vectors[piece[:, 1]]).sum(axis=1) for piece in pieces])

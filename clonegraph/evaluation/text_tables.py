@@ -1,9 +1,10 @@
 """The figures of metrics.json as tables of text, which the terminal and the report both show."""
 
 import math
-import statistics
 from dataclasses import dataclass
 from typing import Any
+
+from clonegraph.cli import printable
 
 Figures = dict[str, Any]
 
@@ -11,6 +12,7 @@ LABELS = {
     "f1": "F1",
     "precision": "Precision",
     "recall": "Recall",
+    "false_positive_rate": "False-positive rate",
     "accuracy": "Accuracy",
     "roc_auc": "ROC AUC",
     "average_precision": "Average precision",
@@ -20,9 +22,11 @@ LABELS = {
     "calibration_error": "Calibration error",
     "threshold": "Threshold",
 }
-ALL_PAIRS_ROWS = ["f1", "precision", "recall", "average_precision", "recall_at_fpr_0.01", "recall_at_fpr_0.001"]
+ALL_PAIRS_ROWS = [name for name in LABELS if name not in ("accuracy", "roc_auc", "map_at_r")]
 SAMPLE_ROWS = [name for name in LABELS if "fpr" not in name]
 HARD_ROWS = ["f1", "accuracy", "roc_auc"]
+BY_COLUMN = ["f1", "precision", "recall", "false_positive_rate", "roc_auc", "map_at_r"]
+RIVALS = ("compared", "baseline", "word_baseline")
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,23 @@ class Table:
     rows: list[list[str]]  # a row of one cell is a heading within the table
 
     def __str__(self) -> str:
-        lines = [[_printable(cell) for cell in row] for row in (self.header, *self.rows)]
+        lines = [[printable(cell) for cell in row] for row in (self.header, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*(row for row in lines if len(row) > 1), strict=True)]
         body = [row[0] if len(row) == 1 else "  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in lines]
-        return "\n".join([_printable(self.title), *body])
+        return "\n".join([printable(self.title), *body])
 
 
 def headline(figures: Figures) -> str:
     data = figures["data"]
     problems = f" of {data['problems']:,} problems" if data["problems"] else ""
     return f"{data['dataset_name']}, {data['split']} split: {data['snippets']:,} snippets{problems}"
+
+
+def headline_measures(figures: Figures) -> list[str]:
+    """The few measures that say the most about this data."""
+    if figures["clones"] in (0, figures["pairs"]):
+        return ["recall" if figures["clones"] else "false_positive_rate"]
+    return ["f1", "map_at_r" if is_known(figures["map_at_r"]) else "roc_auc"]
 
 
 def main_table(figures: Figures, rival: str = "baseline") -> Table:
@@ -58,13 +69,12 @@ def main_table(figures: Figures, rival: str = "baseline") -> Table:
     rows = []
     for title, key, names in sets:
         ours, theirs, lead = (side[key] if key else side for side in (figures, other, other["lead"]))
-        rows.append([f"{title}: {ours['pairs']:,}, of which {ours['clones']:,} are clones"])
+        if names := [name for name in names if is_known(ours.get(name))]:
+            rows.append([f"{title}: {ours['pairs']:,}, of which {ours['clones']:,} are clones"])
         rows += [
-            [LABELS[name], _estimate(ours, name), _estimate(theirs, name), _estimate(lead, name, "+")]
-            for name in names
-            if _is_known(ours[name])
+            [LABELS[name], _estimate(ours, name), _estimate(theirs, name), _estimate(lead, name, "+")] for name in names
         ]
-        if not key:
+        if not key and ours["confusion_matrix"] and theirs["confusion_matrix"]:
             for label, (truth, verdict) in {"False positives": (0, 1), "Missed clones": (1, 0)}.items():
                 errors = [side["confusion_matrix"][truth][verdict] for side in (ours, theirs)]
                 rows.append([label, f"{errors[0]:,}", f"{errors[1]:,}", f"{errors[0] - errors[1]:+,}"])
@@ -73,8 +83,9 @@ def main_table(figures: Figures, rival: str = "baseline") -> Table:
 
 
 def all_tables(figures: Figures, most_problems: int) -> list[Table]:
-    tables = [main_table(figures, rival) for rival in ("baseline", "compared") if rival in figures]
-    tables += [_rewrites(figures), _lengths(figures)]
+    tables = [_systems(figures), *(main_table(figures, role) for role in ("baseline", "compared") if role in figures)]
+    tables += [_column(figures, column) for column in figures["by_column"]]
+    tables += [_renaming(figures), _lengths(figures)]
     if len(figures["by_language_pair"]) > 1:
         tables.append(_languages(figures))
     if figures["by_problem"]:
@@ -82,32 +93,44 @@ def all_tables(figures: Figures, most_problems: int) -> list[Table]:
     return tables
 
 
-def folds_table(results: list[Figures], split: str) -> Table:
-    """The mean and spread of several runs' figures."""
-    rows = []
-    for name in SAMPLE_ROWS:
-        values = [figures[name] for figures in results]
-        if all(map(_is_known, values)):
-            spread = statistics.mean(values), statistics.stdev(values), min(values), max(values)
-            rows.append([LABELS[name], *map(_number, spread)])
-    return Table(
-        f"The {split} split of {len(results)} runs", ["", "Mean", "Standard deviation", "Lowest", "Highest"], rows
-    )
+def _systems(figures: Figures) -> Table:
+    others = [*figures["parts"].values(), *(figures[role] for role in RIVALS if role in figures)]
+    names = headline_measures(figures)
+    header = ["", *(LABELS[name] for name in names), *(f"Difference in {LABELS[name]}" for name in names)]
+    rows = [[figures["name"], *(_estimate(figures, name) for name in names), *[""] * len(names)]]
+    for other in others:
+        leads = (_estimate(other["lead"], name, "+") for name in names)
+        rows.append([other["name"], *(_estimate(other, name) for name in names), *leads])
+    return Table(f"Every system; a difference is {figures['name']} minus that row", header, rows)
 
 
-def _rewrites(figures: Figures) -> Table:
+def _renaming(figures: Figures) -> Table:
+    row = figures["rewrites"]["renamed"]
+    cells = [
+        f"{row['text_changed']} of {row['snippets']}",
+        "-" if row["verdicts_changed"] is None else f"{row['verdicts_changed']:,} of {row['pairs']:,}",
+        *(_estimate(row["change"], measure, "+") for measure in ("f1", "map_at_r")),
+    ]
+    header = ["Snippets renamed", "Verdicts changed", "Change in F1", "Change in MAP@R"]
+    return Table("With the variables on one side of a pair renamed", header, [cells])
+
+
+def _column(figures: Figures, column: str) -> Table:
+    ours, theirs = (side["by_column"][column] for side in (figures, figures["baseline"]))
+    names = [name for name in BY_COLUMN if any(is_known(row[name]) for row in ours)]
+    beside = [name for name in names if name in ("f1", "map_at_r")]
     rows = [
         [
-            name.capitalize(),
-            f"{row['text_changed']} of {row['snippets']}",
-            str(row["parse_changed"]),
-            f"{row['verdicts_changed']:,} of {row['pairs']:,}",
-            *(_estimate(row["change"], measure, "+") for measure in ("f1", "map_at_r")),
+            row["value"] or "(empty)",
+            f"{row['pairs']:,}",
+            f"{row['clones']:,}",
+            *(_number(row[name]) for name in names),
+            *(_number(baseline[name]) for name in beside),
         ]
-        for name, row in figures["rewrites"].items()
+        for row, baseline in zip(ours, theirs, strict=True)
     ]
-    header = ["", "Snippets", "New parse", "Verdicts changed", "Change in F1", "Change in MAP@R"]
-    return Table("With one side of a pair rewritten", header, rows)
+    labels = [*(LABELS[name] for name in names), *(f"TF-IDF {LABELS[name]}" for name in beside)]
+    return Table(f"By {column}, commonest first", [column, "Pairs", "Clones", *labels], rows)
 
 
 def _lengths(figures: Figures) -> Table:
@@ -158,13 +181,8 @@ def _estimate(figures: Figures, name: str, sign: str = "") -> str:
 
 
 def _number(value: float | None, sign: str = "") -> str:
-    return f"{value:{sign}.4f}" if _is_known(value) else "-"
+    return f"{value:{sign}.4f}" if is_known(value) else "-"
 
 
-def _is_known(value: float | None) -> bool:
+def is_known(value: float | None) -> bool:
     return value is not None and not math.isnan(value)
-
-
-def _printable(text: str) -> str:
-    """Problem names are users' text, and must not steer the terminal."""
-    return text if text.isprintable() else repr(text)

@@ -1,120 +1,22 @@
-"""evaluate.py end to end. A bag of tokens stands in for the encoder, so that any data can have a run at once."""
+"""evaluate.py end to end, with a stand-in for the encoder."""
 
 import json
-import zlib
 from html.parser import HTMLParser
-from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from sklearn import metrics as sk
+from stand_in_runs import BagOfTokens, figures, labelled_pairs, run_command, save, scores, solutions, three_splits
 
 import evaluate
-from clonegraph import metrics, runs
-from clonegraph.config import Config
-from clonegraph.data.corpus import load_corpus
-from clonegraph.data.leakage import seen_keys
-from clonegraph.evaluation import bootstrap
+from clonegraph import runs
 from clonegraph.features.export_folder import EXPORT_FILE
 from clonegraph.metrics import average_precisions_at_r
-from clonegraph.model.similarity import Similarity
 from clonegraph.source.limits import MAX_BYTES
-from clonegraph.source.parsing import analyse_all
 
 CONTRACT = {"accuracy", "precision", "recall", "f1", "roc_auc", "average_precision", "map_at_r", "threshold"}
-
-
-class BagOfTokens:
-    def __init__(self, run):
-        self.run, self.similarity = run, Similarity()
-
-    def parse(self, codes, languages):
-        return analyse_all(codes, languages, workers=1)
-
-    def embed(self, parsed):
-        self.run.encoded.append(len(parsed))
-        vectors = np.zeros((len(parsed), 256), np.float32)
-        for vector, tokens in zip(vectors, parsed["tokens"].to_pylist(), strict=True):
-            # Sixteen entries of a quarter: every similarity is exact, whatever the order of its sum.
-            vector[list(dict.fromkeys(zlib.crc32(token.encode()) % 256 for token in tokens))[:16]] = 0.25
-        return vectors
-
-    def embed_corpus(self, corpus, snippets):
-        return self.embed(corpus.parsed.take(snippets))
-
-
-@pytest.fixture
-def make_run(tmp_path, monkeypatch):
-    made = {}
-    monkeypatch.setattr(runs, "find_run", Path)
-    monkeypatch.setattr(runs.Run, "load", lambda folder, device="auto": made[folder])
-    monkeypatch.setattr(bootstrap, "RESAMPLES", 50)
-    monkeypatch.setattr(metrics, "BLOCK_CELLS", 1000)
-
-    def make(data, name="run", threshold=0.5, **settings):
-        config = Config(str(data), cache_dir=str(tmp_path / "cache"), preprocessing_num_workers=1, **settings)
-        corpus, folder = load_corpus(config), tmp_path / name
-        folder.mkdir()
-        made[folder] = SimpleNamespace(
-            folder=folder,
-            config=config,
-            corpus=corpus,
-            data_fingerprint=corpus.fingerprint,
-            seen_keys=lambda: seen_keys(corpus),
-            calibration=SimpleNamespace(threshold=threshold, probability=lambda s: np.clip(s, 0, 1).astype(float)),
-            log=list,
-            encoded=[],
-        )
-        made[folder].embedder = BagOfTokens(made[folder])
-        return made[folder]
-
-    return make
-
-
-def solutions(problems, split=None, language="python", each=6):
-    rows = []
-    for problem in problems:
-        for number in range(each):
-            random = np.random.default_rng([problem, number, len(language)])
-            terms = " + ".join(map(str, [*(100 * problem + random.integers(7, size=7)), *random.integers(5, size=3)]))
-            code = f"total = {terms}\nprint(total)\n" if language == "python" else f"int f() {{ return {terms}; }}"
-            row = {"id": f"{language}{problem}-{number}", "group": f"p{problem}", "language": language, "code": code}
-            rows.append(row | ({"split": split} if split else {}))
-    return rows
-
-
-def three_splits(language="python"):
-    spans = {"train": range(1, 7), "validation": range(7, 11), "test": range(11, 17)}
-    return [row for split, problems in spans.items() for row in solutions(problems, split, language)]
-
-
-def save(path, rows):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path
-
-
-@pytest.fixture
-def run(make_run, tmp_path):
-    return make_run(save(tmp_path / "data.jsonl", three_splits()))
-
-
-def run_command(run, *flags):
-    return evaluate.main(["--run", str(run.folder), *map(str, flags)])
-
-
-def figures(run, *flags, file="metrics.json", split="test"):
-    assert run_command(run, "--split", split, *flags) == 0
-    (path,) = run.folder.glob(file)
-    return json.loads(path.read_text(), parse_constant=pytest.fail)[split]
-
-
-def scores(folder):
-    (path,) = folder.glob("evaluation/test*/scores.parquet")
-    return {name: np.array(column) for name, column in pq.read_table(path).to_pydict().items()}
 
 
 def test_figures_follow_from_the_scores_file_at_the_runs_threshold(run, capsys):
@@ -144,17 +46,20 @@ def test_all_pairs_and_map_at_r_equal_those_of_the_whole_matrix(run):
     assert found["by_problem"][0]["map_at_r"] == pytest.approx(worst)
 
 
-def test_only_rewrites_that_change_the_parse_are_encoded_again(run):
-    rewrites = figures(run)["rewrites"]
-    assert run.encoded == [36, rewrites["renamed"]["snippets"]]
-    assert rewrites["commented"]["text_changed"] == rewrites["commented"]["snippets"]
-    assert rewrites["commented"]["verdicts_changed"] == rewrites["reformatted"]["verdicts_changed"] == 0
-    assert rewrites["renamed"]["verdicts_changed"] > 0  # a bag of tokens leans on shared names
+def test_renaming_is_measured_on_a_sample_that_is_encoded_again(make_run, tmp_path):
+    rows = [row | {"code": row["code"].replace("total", row["group"])} for row in three_splits()]
+    run = make_run(save(tmp_path / "data.jsonl", rows))
+    renamed = figures(run)["rewrites"]["renamed"]
+    assert run.encoded == [36, renamed["text_changed"]] and renamed["snippets"] == 16
+    assert renamed["verdicts_changed"] > 0  # a bag of tokens leans on shared names
 
 
 def test_code_that_has_several_ids_is_encoded_once(run, tmp_path):
     rows = solutions(range(20, 23))
-    other = save(tmp_path / "other.jsonl", rows + [row | {"id": f"again-{row['id']}"} for row in rows])
+    other = save(
+        tmp_path / "other.jsonl",
+        rows + [row | {"id": f"again-{row['id']}", "group": f"again-{row['group']}"} for row in rows],
+    )
     assert figures(run, "--dataset_name", other, file="metrics-*.json")["data"]["snippets"] == 36
     assert run.encoded[0] == 18
 
@@ -242,10 +147,6 @@ def test_mixed_data_is_broken_down_by_language_pair(make_run, tmp_path):
     assert 0 < across["map_at_r"] != across["map_at_r_reversed"]
 
 
-def labelled_pairs(rows):
-    return [(a, b, int(a["group"] == b["group"])) for a in rows for b in rows if a["id"] < b["id"]]
-
-
 def test_bigclonebench_gets_a_verdict_for_every_published_pair(make_run, tmp_path):
     rows, folder = three_splits("java"), tmp_path / "bcb"
     save(folder / "data.jsonl", [{"func": row["code"], "idx": row["id"]} for row in rows])
@@ -261,17 +162,29 @@ def test_bigclonebench_gets_a_verdict_for_every_published_pair(make_run, tmp_pat
     assert (found["map_at_r"], found["data"]["resampled"]) == (None, "snippets")
 
 
-def test_poj_104_answers_score_as_our_map_at_r(make_run, tmp_path):
-    rows = three_splits()
+def codexglue_map_at_r(answers, predictions):
+    """By the benchmark's definition: sum the precision at each correct prediction, divide by R, and average."""
+    total = 0.0
+    for query, correct in answers.items():
+        ranked = predictions[query]
+        assert len(ranked) == len(correct)
+        precisions = [len(correct.intersection(ranked[:k])) / k for k, each in enumerate(ranked, 1) if each in correct]
+        total += sum(precisions) / len(correct)
+    return total / len(answers)
+
+
+def test_codexglues_map_at_r_of_our_predictions_is_ours_with_repeats_and_ties(make_run, tmp_path):
+    rows = three_splits()[:-2]
+    rows += [row | {"id": f"again-{row['id']}"} for row in rows[-9:]]
     for split, name in {"train": "train", "validation": "valid", "test": "test"}.items():
         part = [{"code": r["code"], "label": r["group"], "index": r["id"]} for r in rows if r["split"] == split]
         save(tmp_path / "poj" / f"{name}.jsonl", part)
     run = make_run(tmp_path / "poj", language="python")
-    found, label = figures(run), {row["id"]: row["group"] for row in rows}
+    found, test = figures(run), [row for row in rows if row["split"] == "test"]
+    answers = {a["id"]: {b["id"] for b in test if b is not a and b["group"] == a["group"]} for a in test}
     lines = map(json.loads, (run.folder / "evaluation/test/predictions.jsonl").read_text().splitlines())
-    hits = np.array([[label[answer] == label[line["index"]] for answer in line["answers"]] for line in lines])
-    assert hits.shape == (36, 5)
-    assert found["map_at_r"] == pytest.approx((hits * hits.cumsum(axis=1) / np.arange(1, 6)).mean())
+    expected = codexglue_map_at_r(answers, {line["index"]: line["answers"] for line in lines})
+    assert found["map_at_r"] == pytest.approx(expected) and 0 < expected < 1
 
 
 def test_a_pair_table_without_problems_is_scored_whole_beside_its_sample(make_run, tmp_path):
@@ -302,23 +215,198 @@ def test_code_and_names_stay_text_in_the_report_and_the_terminal(make_run, tmp_p
     assert "\x1b" not in capsys.readouterr().out
 
 
-def test_folds_are_summarised_by_mean_and_spread(make_run, tmp_path, capsys):
-    data = save(tmp_path / "data.jsonl", solutions(range(1, 10)))
-    folds = [make_run(data, f"fold{fold}", num_folds=3, fold=fold) for fold in range(3)]
-    command = ["--summarise", *(str(run.folder) for run in folds)]
-    assert evaluate.main(command) == 2
-    f1 = [figures(run)["f1"] for run in folds]
-    capsys.readouterr()
-    assert evaluate.main(command) == 0
-    (line,) = (line for line in capsys.readouterr().out.splitlines() if "F1" in line)
-    assert line.split()[1:3] == [f"{np.mean(f1):.4f}", f"{np.std(f1, ddof=1):.4f}"]
-
-
 @pytest.mark.parametrize("fixture", ["tiny_run", "tiny_pair_run"])
 def test_a_trained_run_of_either_objective_is_evaluated_at_its_own_threshold(fixture, request, tmp_path):
     folder = request.getfixturevalue(fixture)
     assert evaluate.main(["--run", str(folder), "--output_dir", str(tmp_path)]) == 0
     found, pairs = json.loads((tmp_path / "metrics.json").read_text())["test"], scores(tmp_path)
-    assert found["threshold"] == runs.Run.load(folder).calibration.threshold
+    assert found["threshold"] == runs.Run.open(folder).calibration.threshold
     assert found["f1"] == pytest.approx(sk.f1_score(pairs["label"], pairs["score"] >= found["threshold"]))
     assert "<h2>Training</h2>" in (tmp_path / "evaluation/test/report.html").read_text(encoding="utf-8")
+
+
+def test_repeated_rows_give_the_figures_of_the_clean_file(run, tmp_path):
+    rows = solutions(range(20, 26))
+    repeated = rows + [row | {"id": f"again-{row['id']}"} for row in rows[:20]]
+    clean = figures(run, "--dataset_name", save(tmp_path / "clean.jsonl", rows), file="metrics-clean*")
+    found = figures(run, "--dataset_name", save(tmp_path / "twice.jsonl", repeated), file="metrics-twice*")
+    assert all(found[key] == clean[key] for key in (*CONTRACT, "all_pairs", "baseline"))
+    assert found["data"]["repeated_snippets"] == 20 and "20 rows repeat" in found["notes"][0]
+
+
+@pytest.mark.parametrize("as_pairs", [False, True])
+def test_copies_with_other_comments_do_not_lift_map_at_r(as_pairs, run, tmp_path):
+    def evaluated(name, rows):
+        if as_pairs:
+            sides = [(("code1", "group1"), a, ("code2", "group2"), b) for a, b, _ in labelled_pairs(rows)]
+            rows = [{x[0]: a["code"], x[1]: a["group"], y[0]: b["code"], y[1]: b["group"]} for x, a, y, b in sides]
+        return figures(run, "--dataset_name", save(tmp_path / f"{name}.jsonl", rows), file=f"metrics-{name}*")
+
+    rows = solutions(range(20, 25))
+    copies = [row | {"id": f"again-{row['id']}", "code": row["code"] + "# again"} for row in rows]
+    clean, found = evaluated("clean", rows), evaluated("twice", rows + copies)
+    assert found["map_at_r"] == pytest.approx(clean["map_at_r"]) and clean["map_at_r"] < 1
+    assert found["all_pairs"]["confusion_matrix"] == clean["all_pairs"]["confusion_matrix"]
+
+
+@pytest.mark.parametrize("as_pairs", [False, True])
+@pytest.mark.parametrize(("label", "measure"), [(1, "recall"), (0, "false_positive_rate")])
+def test_data_with_one_class_gets_the_one_measure_that_it_supports(label, measure, as_pairs, run, tmp_path):
+    rows = solutions([20], each=9) if label else solutions(range(20, 30), each=1)
+    if as_pairs:
+        rows = [{"code1": a["code"], "code2": b["code"], "label": label} for a, b, _ in labelled_pairs(rows)]
+    found = figures(run, "--dataset_name", save(tmp_path / "other.jsonl", rows), file="metrics-*.json")
+    assert found[measure] == pytest.approx(scores(run.folder)["clone"].mean())
+    assert all(found[key] is None for key in CONTRACT - {measure, "threshold"})
+    assert found["baseline"][measure] is None  # hindsight would give it a perfect figure
+
+
+def pair_rows(rows, flipped=False):
+    return [
+        {"code1": a["code"], "code2": b["code"], "label": label ^ flipped, "kind": f"<{a['group']}>"}
+        for a, b, label in labelled_pairs(rows)
+    ]
+
+
+def test_a_model_below_chance_draws_a_note(run, tmp_path, capsys):
+    assert not any("chance" in note for note in figures(run)["notes"])
+    flipped = save(tmp_path / "flipped.jsonl", pair_rows(solutions(range(20, 23)), flipped=True))
+    assert run_command(run, "--dataset_name", flipped) == 0
+    assert "run is below chance" in capsys.readouterr().out
+
+
+def test_a_column_of_pairs_breaks_the_figures_down(run, tmp_path, capsys):
+    rows = pair_rows(solutions(range(20, 23)))
+    other = save(tmp_path / "other.jsonl", rows)
+    found = figures(run, "--dataset_name", other, "--breakdown", "kind", file="metrics-*.json")["by_column"]["kind"]
+    pairs, kinds = scores(run.folder), np.array([row["kind"] for row in rows])
+    assert [row["value"] for row in found] == ["<p20>", "<p21>", "<p22>"]
+    for row in found:
+        chosen = kinds == row["value"]
+        assert row["pairs"] == chosen.sum()
+        assert row["recall"] == pytest.approx(sk.recall_score(pairs["label"][chosen], pairs["clone"][chosen]))
+    assert "By kind" in capsys.readouterr().out
+    run.encoded.clear()
+    assert run_command(run, "--dataset_name", other, "--breakdown", "year") == 2
+    assert "kind" in capsys.readouterr().err and not run.encoded
+
+
+def test_a_column_of_snippets_breaks_the_figures_down_and_changes_none(make_run, tmp_path):
+    rows = [row | {"level": "hard" if row["group"] == "p12" else "easy"} for row in three_splits()]
+    run = make_run(save(tmp_path / "data.jsonl", rows))
+    before, found = figures(run), figures(run, "--breakdown", "level", "--breakdown", "language")
+    assert all(found[key] == before[key] for key in CONTRACT)
+    (easy, hard), (python,) = found["by_column"].values()
+    (problem,) = (row for row in found["by_problem"] if row["problem"] == "p12")
+    assert (easy["value"], hard["value"], python["f1"]) == ("easy", "hard", found["f1"])
+    assert all(hard[key] == pytest.approx(problem[key]) for key in ("map_at_r", "recall", "false_positive_rate"))
+
+
+def test_each_part_is_measured_alone_and_without_a_threshold_has_no_verdicts(make_run, tmp_path, capsys):
+    parts = {"encoder": slice(0, 100), "lexical": slice(100, 256)}
+    data = save(tmp_path / "data.jsonl", three_splits())
+    run = make_run(data, parts=parts, info={"part_thresholds": {"lexical": 0.61}})
+    found, pairs = figures(run)["parts"], scores(run.folder)
+    ids = run.corpus.snippets["id"].to_pylist()
+    for name, columns in parts.items():
+        vectors = run.embedder.embed(run.corpus.parsed)[:, columns]
+        cosines = sk.pairwise.cosine_similarity(vectors)[*([ids.index(i) for i in pairs[s]] for s in ("id1", "id2"))]
+        np.testing.assert_allclose(pairs[f"{name}_similarity"], cosines, atol=1e-6)
+        assert found[name]["roc_auc"] == pytest.approx(sk.roc_auc_score(pairs["label"], pairs[f"{name}_similarity"]))
+    assert found["lexical"]["f1"] == pytest.approx(sk.f1_score(pairs["label"], cosines >= 0.61))
+    assert found["encoder"]["f1"] is found["encoder"]["all_pairs"]["confusion_matrix"] is None
+    assert found["encoder"]["map_at_r"] > 0 and "encoder alone" in capsys.readouterr().out
+
+
+def test_a_plain_model_takes_its_threshold_from_validation_and_leaves_its_folder_alone(make_run, tmp_path):
+    plain, data = make_run(None, "runs/plain"), save(tmp_path / "data.jsonl", solutions(range(1, 31)))
+    assert run_command(plain) == 2
+    for split in ("validation", "test"):
+        assert run_command(plain, "--dataset_name", data, "--split", split) == 0
+    folder = tmp_path / "runs/plain-untrained"
+    entries = json.loads((folder / "metrics.json").read_text())
+    tuned = pq.read_table(folder / "evaluation/validation/scores.parquet").to_pydict()
+    best = max(sk.f1_score(tuned["label"], np.array(tuned["similarity"]) >= cut) for cut in set(tuned["similarity"]))
+    assert entries["validation"]["f1"] == pytest.approx(best)
+    assert entries["test"]["threshold"] == entries["validation"]["threshold"]
+    assert entries["test"]["data"]["fingerprint"] == make_run(data).data_fingerprint
+
+    assert run_command(plain, "--dataset_name", data, "--data_seed", 1) == 0
+    assert json.loads((folder / "metrics.json").read_text()) == entries and len(list(folder.glob("metrics*"))) == 2
+    assert run_command(plain, "--dataset_name", data, "--output_dir", plain.folder / "results") == 2
+    assert not list(plain.folder.iterdir())
+
+
+def test_a_plain_model_meets_the_data_of_the_run_on_either_side(run, make_run, tmp_path):
+    plain = make_run(None, "plain")
+    compared = figures(run, "--compare", plain.folder)["compared"]
+    assert run_command(plain, "--compare", run.folder) == 0
+    alone = json.loads((tmp_path / "runs/plain-untrained/metrics.json").read_text())["test"]
+    assert compared["name"] == "plain, untrained" and compared["f1"] == alone["f1"] > 0
+
+
+def test_a_plain_model_gets_no_threshold_from_test_data(run, make_run, tmp_path):
+    plain, other = make_run(None, "plain"), save(tmp_path / "other.jsonl", solutions(range(20, 23)))
+    assert run_command(plain, "--dataset_name", other, "--compare", run.folder, "--output_dir", "out") == 0
+    found = json.loads((tmp_path / "out/metrics.json").read_text())["test"]
+    assert found["f1"] is found["threshold"] is None and found["map_at_r"] == found["compared"]["map_at_r"]
+    assert set(scores(tmp_path / "out")["clone"]) == {None} and "no validation split" in found["notes"][-1]
+
+
+def test_a_run_on_several_sources_is_reported_for_each(make_run, tmp_path):
+    spans = {"a": range(1, 21), "b": range(21, 51), "c": range(51, 91)}
+    first, *more = (str(save(tmp_path / name / "data.jsonl", solutions(span))) for name, span in spans.items())
+    run = make_run(first, more_datasets=more)
+    figures(run)
+    entries = json.loads((run.folder / "metrics.json").read_text())
+    assert list(entries) == ["test", "test:data-2", "test:data-3"]
+    assert [each["data"]["dataset_name"] for each in entries.values()] == [first, *more]
+    assert len(list(run.folder.glob("evaluation/*/report.html"))) == 3
+    figures(run, "--dataset_name", more[1])
+    assert json.loads((run.folder / "metrics.json").read_text()) == entries
+
+
+def test_several_other_data_sets_are_all_checked_before_any_is_scored(run, tmp_path):
+    a, b = (save(tmp_path / f"{name}.jsonl", solutions(range(n, n + 3))) for name, n in (("a", 20), ("b", 30)))
+    assert run_command(run, "--dataset_name", a, "--dataset_name", tmp_path / "missing.csv") == 2 and not run.encoded
+    assert run_command(run, "--dataset_name", a, "--dataset_name", b) == 0
+    assert sorted(path.name[:9] for path in run.folder.glob("metrics*")) == ["metrics-a", "metrics-b"]
+
+
+def test_another_runs_figures_are_never_replaced(run, make_run, tmp_path, capsys):
+    other = make_run(tmp_path / "data.jsonl", "other", threshold=0.6)
+    (other.folder / runs.CONFIG_FILE).touch()
+    own = figures(other, "--output_dir", other.folder)
+    assert own["fingerprint"] == other.fingerprint
+    assert run_command(run, "--output_dir", other.folder) == 2
+    assert "another run's folder" in capsys.readouterr().err
+    assert json.loads((other.folder / "metrics.json").read_text())["test"] == own
+
+
+@pytest.mark.parametrize("obstacle", ["evaluation", "metrics.json", "evaluation/test/report.html/file"])
+def test_an_output_that_cannot_be_written_is_noticed_before_scoring(obstacle, run):
+    (run.folder / obstacle).parent.mkdir(parents=True, exist_ok=True)
+    (run.folder / obstacle).write_text("[1]")
+    assert run_command(run) == 2
+    assert not run.encoded and (run.folder / obstacle).read_text() == "[1]"
+
+
+def test_no_output_overwrites_the_data(make_run, tmp_path, capsys):
+    data = tmp_path / "out/evaluation/test/scores.parquet"
+    data.parent.mkdir(parents=True)
+    pq.write_table(pa.Table.from_pylist(three_splits()), data)
+    assert run_command(make_run(data), "--output_dir", tmp_path / "out") == 2
+    assert "inputs" in capsys.readouterr().err and "code" in pq.read_schema(data).names
+
+
+@pytest.mark.parametrize("name", ["contrastive", "pair"])
+def test_a_stored_run_keeps_its_figures(name, real_data, tmp_path):
+    folder = real_data.parent / "stored/v1" / name
+    flags = ["--output_dir", str(tmp_path), "--cache_dir", str(tmp_path / "cache"), "--device", "cpu"]
+    assert evaluate.main(["--run", str(folder), *flags]) == 0
+    found, stored = (json.loads((each / "metrics.json").read_text())["test"] for each in (tmp_path, folder))
+    assert found.keys() >= stored.keys()
+    for key in CONTRACT:
+        assert found[key] == pytest.approx(stored[key], abs=1e-3)
+        assert found["baseline"][key] == pytest.approx(stored["baseline"][key], abs=1e-4)
+    assert evaluate.main(["--summarise", str(folder), str(tmp_path)]) == 0

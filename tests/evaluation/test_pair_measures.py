@@ -20,6 +20,7 @@ def scikit_learn_measures(labels, scores, cut, weights=None):
         "precision": sk.precision_score(labels, flagged, zero_division=0, **by),
         "recall": sk.recall_score(labels, flagged, **by),
         "f1": sk.f1_score(labels, flagged, **by),
+        "false_positive_rate": 1 - sk.recall_score(labels, flagged, pos_label=0, **by),
         "roc_auc": sk.roc_auc_score(labels, scores, **by),
         "average_precision": sk.average_precision_score(labels, scores, **by),
         "recall_at_fpr_0.01": true[false <= 0.01].max(),
@@ -36,6 +37,10 @@ def simulate(random, problems=20, solutions=10, count=3000):
     ease, pull = random.normal(0, 0.6, (2, problems))
     scores = np.where(labels, 2 + ease[other], (pull[other] + pull[groups[left]]) / 2) + random.normal(size=count)
     return groups, np.column_stack([left, right, labels]), scores
+
+
+def as_parsed(token_lists):
+    return pa.table({"tokens": token_lists, "variables": [[0] * len(tokens) for tokens in token_lists]})
 
 
 def estimate(units, pairs, scores, cut=1.0):
@@ -131,7 +136,17 @@ def test_tfidf_equals_scikit_learn_fitted_on_train_alone(seed, monkeypatch):
     )
     plain = TfidfVectorizer(ngram_range=(1, 3), min_df=2, sublinear_tf=True).fit(map(" ".join, train))
     expected = plain.transform(map(" ".join, test))
-    ours = tfidf.tfidf_vectors(pa.chunked_array([train]), pa.chunked_array([test]))
+    ours = tfidf.tfidf_vectors(tfidf.token_ngrams, as_parsed(train), as_parsed(test), fewest=2)
+    np.testing.assert_allclose((ours @ ours.T).toarray(), (expected @ expected.T).toarray(), atol=1e-6)
+
+
+def test_word_tfidf_splits_names_and_keeps_words_that_training_never_saw():
+    train = {"maxCount += 1 ;": "max count += 1", "( HTTPServer )": "http server", "max_é2": "max é 2"}
+    test = {"MAX_COUNT = parseURL": "max count = parse url", "parse_url ( max , max )": "parse url max max", ";": ""}
+    vocabulary = sorted(set(" ".join(test.values()).split()))
+    plain = TfidfVectorizer(analyzer=str.split, vocabulary=vocabulary, sublinear_tf=True).fit(train.values())
+    expected = plain.transform(test.values())
+    ours = tfidf.tfidf_vectors(tfidf.words, *(as_parsed([text.split() for text in each]) for each in (train, test)), 0)
     np.testing.assert_allclose((ours @ ours.T).toarray(), (expected @ expected.T).toarray(), atol=1e-6)
 
 
