@@ -7,7 +7,7 @@ import sys
 
 from clonegraph.cli import Arguments, command
 from clonegraph.config import Config
-from clonegraph.flags import config_parser, parse_config, to_yaml
+from clonegraph.flags import config_parser, parse_config
 
 __all__ = ["Config", "main"]
 
@@ -15,7 +15,7 @@ __all__ = ["Config", "main"]
 @command
 def main(argv: Arguments) -> None:
     config, _ = parse_config(config_parser(__doc__), argv)
-    print(to_yaml(config), end="")
+    print(config.to_yaml(), end="")
 
 
 if __name__ == "__main__":

@@ -21,23 +21,22 @@ def __getattr__(name: str) -> Any:
     return GraphCodeBERTForCloneDetection
 
 
-def describe(folder: Path, config: Config) -> str:
+def describe(config: Config, folder: Path) -> str:
     import torch
+    from transformers import AutoConfig, AutoModel
 
-    from clonegraph.features.shape import read_shape
-    from clonegraph.model.network import GraphCodeBERTForCloneDetection
-
-    shape = read_shape(folder, config)
+    settings = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     with torch.device("meta"):
-        network = GraphCodeBERTForCloneDetection(shape, config)
+        encoder = AutoModel.from_config(settings, trust_remote_code=False)
+    size = sum(each.numel() for name, each in encoder.named_parameters() if not name.startswith("pooler."))
     lexical = f"cosine, with {config.lexical_size} lexical dimensions" if config.lexical_size else "cosine"
     facts = {
         "Started from": config.model_name_or_path,
-        "Encoder": f"{shape.model_type}, {shape.num_hidden_layers} layers of width {shape.hidden_size}",
-        "Vocabulary": f"{shape.vocab_size:,} tokens",
-        "Parameters": f"{sum(parameter.numel() for parameter in network.parameters()):,}",
+        "Encoder": f"{settings.model_type}, {settings.num_hidden_layers} layers of width {settings.hidden_size}",
+        "Vocabulary": f"{settings.vocab_size:,} tokens",
+        "Parameters": f"{size:,} in the encoder",
         "Input": f"{config.code_length} code and {config.data_flow_length} data-flow slots",
-        "Compared by": "the pair head" if network.head else lexical,
+        "Compared by": "the pair head" if config.objective == "pair" else lexical,
     }
     return "\n".join(f"{name:<14}{value}" for name, value in facts.items())
 
@@ -51,19 +50,22 @@ def main(argv: Arguments) -> None:
 
     from clonegraph import hub
     from clonegraph.publishing import export_run
-    from clonegraph.runs import Run, find_run, finished_runs
+    from clonegraph.runs import Run, finished_runs
 
     if not (flags.run or flags.export or finished_runs()):
         say("There is no finished run, so this is the model that train.py starts from")
-        print(describe(hub.model_folder(Config.model_name_or_path, ["config.json"]), Config()))
+        print(describe(Config(), hub.model_folder(Config.model_name_or_path)))
         return
-    run = Run.load(find_run(flags.run))
+    run = Run.open(flags.run)
     if flags.export:
         export_run(run, flags.export)
         say(f"Exported to {flags.export}. Publish it with: hf upload USER/NAME {flags.export}")
         return
-    print(describe(run.folder, run.config))
-    print(f"{'Trained on':<14}{run.config.dataset_name}, {run.info['steps']:,} steps on {run.info['device']}")
+    print(describe(run.config, run.folder))
+    if not run.is_trained:
+        return
+    data = ", ".join(source.dataset_name for source in run.config.sources)
+    print(f"{'Trained on':<14}{data}, {run.info['steps']:,} steps on {run.info['device']}")
     print(f"{'Validation F1':<14}{run.info['validation']['validation_f1']:.4f} at {run.calibration.threshold:.3f}")
 
 

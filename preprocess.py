@@ -14,14 +14,15 @@ from clonegraph.errors import InputError
 from clonegraph.flags import config_parser, parse_config
 
 if TYPE_CHECKING:
-    from clonegraph.features.prepared import Prepared
+    from clonegraph.features.prepared import PreparedData
 
 
-def prepare_data(config: Config) -> "Prepared":
+def prepare_data(config: Config) -> "PreparedData":
     """The corpus with its splits, the tokenizer, the features, and the report on them."""
     from clonegraph.features import prepared
+    from clonegraph.runs import inherited_keys
 
-    return prepared.prepare_data(config)
+    return prepared.prepare_data(config, inherited_keys(config))
 
 
 @command
@@ -43,7 +44,9 @@ def main(argv: Arguments) -> None:
     report = prepared.report
     if export:
         structure = bool(flags.get("export_structure"))
-        report = report | {"packing": write_export(export, prepared.corpus, prepared.tokenizer, config, structure)}
+        report = report | {
+            "packing": write_export(export, prepared.corpus, prepared.tokenizer, prepared.config, structure)
+        }
         say(f"Packed rows are in {export}")
 
     path = Path(config.cache_dir).expanduser() / "reports" / f"{storage.digest(report)}.json"

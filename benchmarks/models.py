@@ -9,6 +9,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from clonegraph.model.engine import Engine
+from clonegraph.model.inference import encode
+from clonegraph.training.losses import supervised_contrastive
+from clonegraph.training.objective import Objective
+from clonegraph.training.samplers import Examples, TrainingSet
 from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -20,15 +25,10 @@ from clonegraph.data.corpus import load_corpus
 from clonegraph.features.documents import Layout, build_features
 from clonegraph.features.prepared import prepare_data
 from clonegraph.features.subtokens import joined_texts
-from clonegraph.model.engine import Engine
-from clonegraph.model.inference import encode
 from clonegraph.model.weights import pretrained_network
 from clonegraph.runs import Run
-from clonegraph.training.losses import supervised_contrastive
-from clonegraph.training.objective import Objective
 from clonegraph.training.optimizer import Optimizer
 from clonegraph.training.ranks import Ranks
-from clonegraph.training.samplers import Examples, TrainingSet
 
 GPU = torch.cuda.is_available()
 WARM_UP, STEPS = (6, 20) if GPU else (1, 2)

@@ -1,12 +1,16 @@
 """Every setting of a run, checked where it is built."""
 
 import math
-from dataclasses import dataclass, field, fields, replace
-from typing import Literal, get_args
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Literal, get_args
+
+import yaml
 
 from clonegraph.errors import InputError
 
 SCRATCH = "scratch"
+BUILT_IN_OBJECTIVES = ("contrastive", "pair")
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,9 @@ class Config:
     """Processes that parse code; one per core by default."""
 
     model_name_or_path: str = "microsoft/graphcodebert-base"
-    """A RoBERTa- or BERT-layout checkpoint (Hub id, folder or run), or "scratch" for random weights."""
+    """Any model that transformers loads (Hub id, ID@REVISION, folder or run), or "scratch" for random weights."""
+    pooling: Literal["auto", "mean", "cls", "max", "lasttoken", "weightedmean"] = "auto"
+    """How a vector is made of the model's outputs. auto follows the checkpoint, and else takes the mean."""
     num_layers: int | None = None
     """Keep only the first layers of a checkpoint; from scratch, the number of layers (3)."""
     hidden_size: int = 256
@@ -94,8 +100,8 @@ class Config:
 
     seed: int = 42
     """Seeds training. It leaves the splits as they are."""
-    objective: Literal["contrastive", "pair"] = "contrastive"
-    """Learn vectors that are compared by cosine, or the original's classifier over a pair."""
+    objective: str = "contrastive"
+    """contrastive learns vectors, pair is the original's classifier, and module.Class or file.py:Class is your own."""
     batch_size: int = 128
     """Snippets in a step over all ranks; pairs, when training is from pairs."""
     solutions_per_problem: int = 4
@@ -111,7 +117,7 @@ class Config:
     learning_rate: float = 5e-5
     """The peak rate of AdamW, reached after the warm-up and falling linearly to zero."""
     matrix_learning_rate: float = 1e-4
-    """The peak rate of Muon, which updates the layers' matrices; 0 leaves them to AdamW."""
+    """The peak rate of Muon, for the layers' matrices. Unless given, it follows learning_rate; 0 turns it off."""
     freeze_word_embeddings: bool = False
     """Keep a checkpoint's word embeddings as they are, which saves time on a CPU."""
     warmup_fraction: float = 0.1
@@ -133,7 +139,9 @@ class Config:
     num_validations: int = 6
     """How many times training validates and keeps the checkpoint if it is the best so far."""
     validation_snippets: int | None = None
-    """Choose checkpoints on a sample of this many validation snippets. Calibration always uses them all."""
+    """Choose checkpoints on a sample of this many validation snippets of each source."""
+    calibration_snippets: int | None = None
+    """Fit the thresholds on a sample of this many validation snippets of each source."""
     search_false_positive_rate: float = 0.001
     """The share of validation non-clones that the threshold for searching lets through."""
 
@@ -161,6 +169,10 @@ class Config:
                 _check_number(setting.name, value)
         stride = self.window_stride or 1
         for holds, message in (
+            (
+                self.objective in BUILT_IN_OBJECTIVES or "." in self.objective or ":" in self.objective,
+                f"objective is contrastive, pair or the import path of a class, not {self.objective!r}",
+            ),
             (self.code_length >= 8, "code_length must be at least 8"),
             (self.code_length + self.data_flow_length <= 8192, "code_length + data_flow_length must be at most 8192"),
             (stride <= self.code_length - 3, "window_stride must be at most code_length - 3, or windows leave gaps"),
@@ -179,6 +191,15 @@ class Config:
     def sources(self) -> list["Config"]:
         """These settings for each data set by itself."""
         return [replace(self, dataset_name=name, more_datasets=[]) for name in (self.dataset_name, *self.more_datasets)]
+
+    def with_paths(self, change: Callable[[str], str]) -> "Config":
+        """With `change` applied to each setting that may name a local file."""
+        names = ("dataset_name", "model_name_or_path", "glove_path")
+        paths: dict[str, Any] = {name: change(value) for name in names if (value := getattr(self, name))}
+        return replace(self, more_datasets=list(map(change, self.more_datasets)), **paths)
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(asdict(self), sort_keys=False, allow_unicode=True)
 
     @property
     def from_scratch(self) -> bool:

@@ -1,5 +1,6 @@
 """Flags, a YAML file and a preset, resolved into one Config."""
 
+import argparse
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -26,26 +27,36 @@ def config_parser(description: str | None) -> ArgumentParser:
 
 
 def parse_config(
-    parser: ArgumentParser, argv: Sequence[str], base: Path | None = None
+    parser: ArgumentParser, argv: Sequence[str], base: Config | None = None
 ) -> tuple[Config, dict[str, Any]]:
     """The configuration, and the values of any flags that the command added. `base` lies below the preset."""
-    flags = _parse(parser, "", list(_with_values(argv)))
+    sources = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    sources.add_argument("--dataset_name", action="append", nargs="?")  # `parser` refuses one with no value
+    flags = _with_sources(_parse(parser, "", _with_values(argv)), sources.parse_known_args(argv)[0].dataset_name)
     path = flags.pop("config", None)
     file = _parse(parser, f"{path}: ", _read_yaml(Path(path))) if path else {}
     given = file | flags
     preset = given.pop("preset", None)
-    settings = (_read_yaml(base) if base else {}) | PRESETS[preset or "default"]
+    settings = (asdict(base) if base else {}) | PRESETS[preset or "default"]
     for layer in (file, flags):
         if any(layer.get(name) for name in _BUDGETS):  # a budget replaces the one below it, whatever its unit
             settings = {name: value for name, value in settings.items() if name not in _BUDGETS}
+        if layer.get("learning_rate"):  # Muon updates most of the weights, so its rate keeps its proportion
+            below = asdict(Config()) | settings
+            followed = below["matrix_learning_rate"] * layer["learning_rate"] / below["learning_rate"]
+            settings["matrix_learning_rate"] = float(f"{followed:.6g}")
         settings |= layer
     known = {field.name for field in fields(Config)}
     config = Config(**{name: value for name, value in settings.items() if name in known})
     return config, {name: value for name, value in given.items() if name not in known}
 
 
-def to_yaml(config: Config) -> str:
-    return yaml.safe_dump(asdict(config), sort_keys=False, allow_unicode=True)
+def _with_sources(values: dict[str, Any], names: Any) -> dict[str, Any]:
+    """Several data sets are the first and `more_datasets`. Naming any replaces all that a lower layer named."""
+    if not names:
+        return values
+    first, *others = names if isinstance(names, list) else [names]
+    return values | {"dataset_name": first, "more_datasets": [*others, *values.get("more_datasets", [])]}
 
 
 def _with_values(argv: Sequence[str]) -> list[str]:
@@ -75,6 +86,7 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: expected lines of the form `name: value`")
     if "config" in values:
         raise InputError(f"{path}: one file cannot name another as config")
+    values = _with_sources(values, values.get("dataset_name"))
     words = {True: "on", False: "off"}  # YAML reads a bare on or off as a boolean
     return {
         name: words[value] if name in _ON_OR_OFF and isinstance(value, bool) else value

@@ -5,17 +5,33 @@ from pathlib import Path
 
 from clonegraph.errors import InputError
 
+SMALL_FILES = ("*.json", "*.yaml", "vocab.txt", "merges.txt", "*.model")  # configuration and tokenizer
+OTHER_FRAMEWORKS = ("onnx/*", "openvino/*", "coreml/*")
 
-def model_folder(name: str, patterns: Sequence[str]) -> Path:
-    """The folder `name`, or else a local copy of the matching files of that Hub repository."""
+
+def model_folder(name: str, patterns: Sequence[str] = SMALL_FILES) -> Path:
+    """The folder `name`, or else a local copy of the matching files of that Hub repository, `ID` or `ID@REVISION`."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder
-    if name.count("/") > 1 or name.startswith((".", "/", "~")) or folder.exists():
+    repository, _, revision = name.partition("@")
+    if repository.count("/") > 1 or name.startswith((".", "/", "~")) or folder.exists():
         raise InputError(f"{name} is not a folder")
     from huggingface_hub import snapshot_download
 
+    wanted = {"allow_patterns": list(patterns), "ignore_patterns": list(OTHER_FRAMEWORKS)}
     try:
-        return Path(snapshot_download(name, allow_patterns=list(patterns), ignore_patterns="*/*"))
+        return Path(snapshot_download(repository, revision=revision or None, **wanted))  # type: ignore[call-overload]
     except Exception as error:  # the Hub client's errors share no narrower base
         cause = " ".join(str(error).split())
         raise InputError(f"{name} is not a folder, and cannot be fetched from the Hugging Face Hub: {cause}") from error
+
+
+def weights_folder(name: str) -> Path:
+    """With the weights too, in one form only: many repositories hold several."""
+    folder = model_folder(name, [*SMALL_FILES, "model*.safetensors"])
+    return folder if any(folder.glob("model*.safetensors")) else model_folder(name, ["pytorch_model*.bin"])
+
+
+def revision(name: str) -> str | None:
+    """The commit that a Hub id stands for. The Hub client names its folder after it."""
+    return None if Path(name).expanduser().is_dir() else model_folder(name).name

@@ -3,51 +3,53 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from clonegraph import runs, storage
 from clonegraph.config import Config
-from clonegraph.features.shape import SHAPE_FILE
-from clonegraph.features.subtokens import LAYOUT_FILE, TOKENIZER_FILE
-from clonegraph.flags import to_yaml
-from clonegraph.model.embedding_head import SPACE_FILE
-from clonegraph.model.weights import WEIGHTS_FILE
+from clonegraph.errors import InputError
 from clonegraph.runs import Run
 
-COPIED = (SHAPE_FILE, WEIGHTS_FILE, SPACE_FILE, TOKENIZER_FILE, LAYOUT_FILE, runs.SEEN_FILE, runs.LOG_FILE)
 CARD_FIGURES = {"f1": "F1", "precision": "Precision", "recall": "Recall", "roc_auc": "ROC AUC", "map_at_r": "MAP@R"}
 
 
 def export_run(run: Run, folder: Path) -> None:
-    storage.require_new_folder(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in COPIED:
-        if (run.folder / name).exists():
-            shutil.copyfile(run.folder / name, folder / name)
-    config = _public(run.config)
-    storage.write_text(folder / runs.CONFIG_FILE, to_yaml(config))
-    storage.write_text(folder / "README.md", model_card(run, config))
-    storage.write_json(folder / runs.RUN_FILE, run.info)
+    if not run.is_trained:
+        raise InputError(f"{run.config.model_name_or_path} is a plain pretrained model, not a run")
+    config = replace(
+        run.config.with_paths(_public), cache_dir=Config.cache_dir, objective=_public(run.config.objective)
+    )
+    with storage.new_folder(folder) as partial:
+        runs.write_config(partial, config)
+        storage.write_text(partial / "README.md", model_card(run, config))
+        storage.write_json(partial / "config_sentence_transformers.json", {"similarity_fn_name": "dot"})
+        if (run.folder / runs.LOG_FILE).exists():
+            shutil.copyfile(run.folder / runs.LOG_FILE, partial / runs.LOG_FILE)
+        runs.write_run(partial, *run.read_model(), run.seen_keys(), run.calibration, run.info)
 
 
-def _public(config: Config) -> Config:
-    paths = {name: Path(getattr(config, name) or "") for name in ("dataset_name", "model_name_or_path", "glove_path")}
-    names: dict[str, Any] = {name: f"./{path.name}" for name, path in paths.items() if path.is_absolute()}
-    return replace(config, cache_dir=Config.cache_dir, **names)
+def _public(name: str) -> str:
+    return f"./{Path(name).name}" if Path(name).is_absolute() else name
+
+
+def _code(text: str) -> str:
+    """Users' text as Markdown code, which nothing in it can end."""
+    return "`" + " ".join(text.replace("`", "'").split()) + "`"
 
 
 def model_card(run: Run, config: Config) -> str:
     header = {"library_name": "clonegraph", "pipeline_tag": "sentence-similarity", "tags": ["code", "clone-detection"]}
-    origin = "from random weights" if config.from_scratch else f"from `{config.model_name_or_path}`"
+    origin = "from random weights" if config.from_scratch else f"from {_code(config.model_name_or_path)}"
+    data = ", ".join(_code(source.dataset_name) for source in config.sources)
     return f"""---
 {yaml.safe_dump(header, sort_keys=False)}---
 
 # Clone detector
 
-Tells whether two programs do the same thing. clonegraph trained it {origin} on `{config.dataset_name}`, with the
-{config.objective} objective, for {run.info["steps"]:,} steps ({run.info["minutes"]} minutes on {run.info["device"]}).
+Tells whether two programs do the same thing. clonegraph trained it {origin} on {data}, with the
+{_code(config.objective)} objective, for {run.info["steps"]:,} steps
+({run.info["minutes"]} minutes on {run.info["device"]}).
 
 ```
 clonegraph-detect --run THIS_FOLDER_OR_HUB_ID a.py b.py
@@ -63,13 +65,15 @@ clonegraph-detect --run THIS_FOLDER_OR_HUB_ID a.py b.py
   validation pairs were; search uses {run.calibration.search_threshold:.3f}.
 - It has been measured only on the data above. Expect less on other kinds of code.
 - Two programs that do the same thing need not be copies: a high score is no evidence of plagiarism.
-- `transformers` can open the encoder, but the data-flow input and the scores need clonegraph.
+- `transformers` can open the encoder and the tokenizer. With clonegraph installed,
+  `SentenceTransformer(THIS_FOLDER_OR_HUB_ID, trust_remote_code=True)` gives its vectors.
 """
 
 
 def _results(run: Run) -> str:
     path = run.folder / "metrics.json"
-    if not (test := storage.read_json(path).get("test") if path.exists() else None):
+    test = storage.read_json(path).get("test") if path.exists() else None
+    if not test or test.get("fingerprint", run.fingerprint) != run.fingerprint:
         f1 = run.info["validation"]["validation_f1"]
         return f"Not evaluated on a test split. F1 is {f1:.4f} on validation, where the threshold was chosen."
     lines = [

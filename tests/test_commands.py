@@ -11,7 +11,7 @@ import evaluate
 import train
 
 ROOT = Path(__file__).parents[1]
-STAGES = ["source", "data", "features", "model", "scoring", "training", "evaluation", "detection"]
+STAGES = ["source", "data", "features", "model", "runs", "training", "evaluation", "detection"]
 
 
 def resolved(capsys, *flags):
@@ -30,6 +30,22 @@ def test_a_flag_beats_the_file_which_beats_the_preset_in_any_order(tmp_path, cap
 def test_a_budget_replaces_the_presets_whatever_its_unit(capsys):
     values = resolved(capsys, "--preset", "cpu", "--max_steps", "5000")
     assert (values["max_steps"], values["max_minutes"]) == (5000, None)
+
+
+def test_muons_rate_follows_the_learning_rate_unless_it_is_given_too(capsys):
+    preset, halved = (resolved(capsys, "--preset", "cpu", *flags) for flags in ([], ["--learning_rate", "1e-5"]))
+    assert halved["matrix_learning_rate"] / 1e-5 == pytest.approx(
+        preset["matrix_learning_rate"] / preset["learning_rate"]
+    )
+    assert resolved(capsys, "--learning_rate", "1e-5", "--matrix_learning_rate", "0.5")["matrix_learning_rate"] == 0.5
+    assert resolved(capsys, "--preset", "paper", "--learning_rate", "1e-5")["matrix_learning_rate"] == 0
+
+
+def test_several_data_sets_can_be_named_by_flags_or_in_a_file_and_flags_replace_the_file(tmp_path, capsys):
+    (tmp_path / "c.yaml").write_text("dataset_name: [a, b, c]")
+    for flags, expected in (([], ("a", ["b", "c"])), (["--dataset_name", "x", "--dataset_name=y"], ("x", ["y"]))):
+        values = resolved(capsys, "--config", tmp_path / "c.yaml", *flags)
+        assert (values["dataset_name"], values["more_datasets"]) == expected
 
 
 def test_the_printed_configuration_reads_back(tmp_path, capsys):

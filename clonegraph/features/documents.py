@@ -32,9 +32,9 @@ class Layout:
         stride_or_none = stride if config.windows else None
         return cls(config.code_length, config.data_flow_length, stride_or_none, config.truncation_side)
 
-    @property
-    def sub_tokens(self) -> int:
-        return self.code_length - 3
+    def sub_tokens(self, tokenizer: CodeTokenizer) -> int:
+        """How many a window holds. GraphCodeBERT sets three slots aside."""
+        return self.code_length - max(len(tokenizer.prefix + tokenizer.suffix), 3)
 
     @property
     def slots(self) -> int:
@@ -99,17 +99,15 @@ def build_features(
         return Features(in_one_piece(pa.concat_tables(pool.map(block, cuts[:-1], cuts[1:]))))
 
 
-def _windows(bounds: np.ndarray, layout: Layout) -> tuple[np.ndarray, ...]:
+def _windows(bounds: np.ndarray, layout: Layout, width: int) -> tuple[np.ndarray, ...]:
     """Each window's snippet, number and range of sub-tokens. The last window ends where the snippet does."""
-    excess = np.maximum(np.diff(bounds) - layout.sub_tokens, 0)
-    counts = 1 + -(-excess // layout.window_stride) if layout.window_stride else np.ones_like(excess)
+    excess = np.maximum(np.diff(bounds) - width, 0)
+    stride = min(layout.window_stride or 0, width)
+    counts = 1 + -(-excess // stride) if stride else np.ones_like(excess)
     snippet, number = ragged.owners(counts), ragged.ranges(np.zeros_like(counts), counts)
-    if layout.window_stride:
-        skipped = np.minimum(number * layout.window_stride, excess[snippet])
-    else:
-        skipped = excess * (layout.truncation_side == "left")
+    skipped = np.minimum(number * stride, excess[snippet]) if stride else excess * (layout.truncation_side == "left")
     start = bounds[snippet] + skipped
-    return snippet, number, start, np.minimum(start + layout.sub_tokens, bounds[snippet + 1])
+    return snippet, number, start, np.minimum(start + width, bounds[snippet + 1])
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,7 @@ class _Spans:
     lowest: np.ndarray  # [windows], the first span of each
     counts: np.ndarray  # [windows]
     chosen: np.ndarray  # [spans in windows]
-    starts: np.ndarray  # [spans in windows], as slots
+    starts: np.ndarray  # [spans in windows], in sub-tokens of the window
     ends: np.ndarray
 
     @classmethod
@@ -130,7 +128,7 @@ class _Spans:
         counts = np.clip(np.searchsorted(first, high) - lowest, 0, room)
         chosen, low, high = ragged.ranges(lowest, counts), np.repeat(low, counts), np.repeat(high, counts)
         starts, ends = np.maximum(first[chosen], low), np.minimum(end[chosen], high)
-        return cls(lowest, counts, chosen, starts - low + 1, ends - low + 1)
+        return cls(lowest, counts, chosen, starts - low, ends - low)
 
     def edges(self, heads: np.ndarray, tails: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The edges (sorted by head) with both ends in one window: that window, and the ends' numbers in it."""
@@ -148,8 +146,9 @@ def _documents(
 ) -> pa.Table:
     pieces = tokenizer.split(parsed, offsets)
     token_base = ragged.offsets(ragged.lengths(parsed["tokens"]))[:-1]
-    snippet, number, low, high = _windows(pieces.bounds, layout)
-    code_slots = high - low + 2
+    snippet, number, low, high = _windows(pieces.bounds, layout, layout.sub_tokens(tokenizer))
+    prefix, suffix = tokenizer.prefix, tokenizer.suffix
+    code_slots = len(prefix) + high - low + len(suffix)
 
     node_tokens, edge_to, edge_from = _graph(parsed, pieces, token_base)
     room = (layout.slots - code_slots) * (layout.data_flow_length > 0)
@@ -159,32 +158,34 @@ def _documents(
     sizes = code_slots + nodes.counts
     begins = ragged.offsets(sizes)[:-1]
     piece = ragged.ranges(low, high - low)
-    node_at, closers = ragged.ranges(begins + code_slots, nodes.counts), begins + code_slots - 1
+    node_at = ragged.ranges(begins + code_slots, nodes.counts)
+    # [windows, tokens of the prefix and the suffix]: their places in their documents
+    boundary = np.arange(len(prefix + suffix)) + np.outer(high - low, [0] * len(prefix) + [1] * len(suffix)).astype(int)
     is_code = np.ones(sizes.sum(), bool)
-    is_code[node_at] = is_code[begins] = is_code[closers] = False
+    is_code[node_at] = is_code[begins[:, None] + boundary] = False
 
-    def column(name: str, code: object, node: object, boundaries: tuple[object, object] | None = None) -> pa.Array:
+    def column(name: str, code: object, node: object, boundaries: object = None) -> pa.Array:
         dtype, fill = schema.PER_TOKEN[name]
         values: np.ndarray = np.full(len(is_code), fill, dtype)
         if code is not None:
             values[is_code] = code
         values[node_at] = node
-        if boundaries:
-            values[begins], values[closers] = boundaries
+        if boundaries is not None:
+            values[begins[:, None] + boundary] = boundaries
         return ragged.nest(values, sizes)
 
     first = schema.FIRST_POSITION
-    positions = (piece - np.repeat(low - (first + 1), high - low)).astype(np.int16)
-    ids = (pieces.ids[piece], tokenizer.unknown_id, (tokenizer.start_id, tokenizer.end_id))
+    positions = (piece - np.repeat(low - (first + len(prefix)), high - low)).astype(np.int16)
+    ids = (pieces.ids[piece], tokenizer.unknown_id, prefix + suffix)
     columns = {
         schema.SNIPPET: pa.array(snippet + first_snippet, pa.int32()),
         schema.WINDOW: pa.array(number, pa.int32()),
         schema.IS_PART: pa.array((high - low < np.diff(pieces.bounds)[snippet]).astype(np.int32)),
         schema.INPUT_IDS: column(schema.INPUT_IDS, *ids),
-        schema.ROLES: column(schema.ROLES, Role.CODE, Role.NODE, (Role.BOUNDARY, Role.BOUNDARY)),
-        schema.POSITIONS: column(schema.POSITIONS, positions, schema.NODE_POSITION, (first, first + code_slots - 1)),
-        schema.NODE_STARTS: column(schema.NODE_STARTS, None, nodes.starts),
-        schema.NODE_ENDS: column(schema.NODE_ENDS, None, nodes.ends),
+        schema.ROLES: column(schema.ROLES, Role.CODE, Role.NODE, Role.BOUNDARY),
+        schema.POSITIONS: column(schema.POSITIONS, positions, schema.NODE_POSITION, first + boundary),
+        schema.NODE_STARTS: column(schema.NODE_STARTS, None, nodes.starts + len(prefix)),
+        schema.NODE_ENDS: column(schema.NODE_ENDS, None, nodes.ends + len(prefix)),
     }
     if pieces.offsets:
         for name, of_piece, of_token in zip(schema.OFFSETS, pieces.offsets, ("starts", "ends"), strict=True):
@@ -198,7 +199,7 @@ def _documents(
             values = ragged.flat(parsed[name])
             columns[name] = column(name, values[pieces.owner[piece]], values[node_tokens])
     if schema.CHUNK_SPANS[0] in parsed.column_names:
-        columns |= _chunks(parsed, pieces, token_base, low, high)
+        columns |= _chunks(parsed, pieces, token_base, low, high, len(prefix))
     return pa.table(columns)
 
 
@@ -213,11 +214,12 @@ def _graph(parsed: pa.Table, pieces: SubTokens, token_base: np.ndarray) -> tuple
 
 
 def _chunks(
-    parsed: pa.Table, pieces: SubTokens, token_base: np.ndarray, low: np.ndarray, high: np.ndarray
+    parsed: pa.Table, pieces: SubTokens, token_base: np.ndarray, low: np.ndarray, high: np.ndarray, first_slot: int
 ) -> dict[str, pa.Array]:
     starts, ends = (ragged.renumber(parsed[name], token_base) for name in schema.CHUNK_SPANS)
     chunks = _Spans.within(pieces.first[starts], pieces.end[ends - 1], low, high, room=high - low)
-    values = [chunks.starts, chunks.ends, *(ragged.flat(parsed[name])[chunks.chosen] for name in schema.CHUNK_VALUES)]
+    values = [chunks.starts + first_slot, chunks.ends + first_slot]
+    values += [ragged.flat(parsed[name])[chunks.chosen] for name in schema.CHUNK_VALUES]
     names = schema.CHUNK_SPANS + schema.CHUNK_VALUES
     columns = {
         name: ragged.nest(each.astype(np.int32), chunks.counts) for name, each in zip(names, values, strict=True)

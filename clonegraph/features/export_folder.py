@@ -10,10 +10,10 @@ from clonegraph.config import Config
 from clonegraph.data import leakage
 from clonegraph.data.corpus import Corpus
 from clonegraph.errors import InputError
-from clonegraph.features import export, packing, schema
+from clonegraph.features import export, schema
 from clonegraph.features.documents import Features, Layout, build_features
+from clonegraph.features.model_input import corpus_for_model
 from clonegraph.features.subtokens import CodeTokenizer
-from clonegraph.features.syntax_columns import parse_with_structure
 from clonegraph.features.tokenizer_choice import TOKENIZER_SETTINGS, pretrained_tokenizer
 
 EXPORT_FILE = "export.json"  # written last: it marks the export as whole
@@ -34,9 +34,8 @@ def write_export(
 ) -> dict[str, dict[str, float]]:
     """Returns how well each split's rows are filled."""
     layout = Layout.of(config)
-    parsed = (
-        parse_with_structure(corpus.snippets, config) if structure or config.structure_embeddings else corpus.parsed
-    )
+    structure = structure or config.structure_embeddings
+    parsed = corpus_for_model(corpus.snippets, corpus.parsed, config, tokenizer, structure)
     features = build_features(parsed, tokenizer, layout, config.preprocessing_num_workers, offsets=True)
     corpus.save(folder)
     tokenizer.save(folder)
@@ -61,11 +60,15 @@ def read_export(folder: Path, config: Config) -> tuple[Corpus, CodeTokenizer, Fe
         )
     corpus, tokenizer = Corpus.load(folder), CodeTokenizer.load(folder)
     leakage.gate(corpus, problems=True)
-    if not config.from_scratch and pretrained_tokenizer(config).backend.get_vocab() != tokenizer.backend.get_vocab():
+    if not config.from_scratch and _reading(pretrained_tokenizer(config)) != _reading(tokenizer):
         raise InputError(f"{folder} was packed with another tokenizer than that of {config.model_name_or_path}")
     if config.objective == "pair" and not len(corpus.splits["train"].pairs):
         raise InputError(f"{folder} holds no training pairs; export it with --objective pair")
     needed = (*schema.GRAPH, *schema.EDGES, *schema.PER_DOCUMENT, schema.DOC_IDS, schema.NUM_DOCS)
     needed += schema.EMBEDDED_STRUCTURE if config.structure_embeddings else ()
     tables = [export.read_rows(folder / f"{name}-rows.parquet", needed, fill=False) for name in corpus.splits]
-    return corpus, tokenizer, Features(packing.unpack(pa.concat_tables(tables))), facts["features"]
+    return corpus, tokenizer, Features(export.unpack(pa.concat_tables(tables))), facts["features"]
+
+
+def _reading(tokenizer: CodeTokenizer) -> tuple[object, ...]:
+    return tokenizer.backend.get_vocab(), tokenizer.prefix, tokenizer.suffix, tokenizer.indented

@@ -1,4 +1,4 @@
-"""The columns of packed rows. The packer, the loader, the trainer and the diagnostics all take them from here."""
+"""The columns of documents and of packed rows. The collator and the export both take them from here."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -12,7 +12,7 @@ FORMAT_VERSION = 1
 
 class Role(IntEnum):
     PADDING = 0
-    BOUNDARY = 1  # <s> and </s>
+    BOUNDARY = 1  # <s> and </s>, or whatever else the tokenizer puts around a text
     CODE = 2
     NODE = 3
 
@@ -65,6 +65,6 @@ PER_TOKEN = {
 CHUNK_SPANS = (source.CHUNK_STARTS, source.CHUNK_ENDS)
 CHUNK_VALUES = (source.CHUNK_KINDS, source.CHUNK_DEP_LEVELS)
 CHUNK_EDGES = (source.CALL_EDGES, source.TYPE_EDGES)  # flattened [from chunk, to chunk] pairs
-EDGES = (EDGE_TO, EDGE_FROM)
+NODE_SPANS, EDGES = (NODE_STARTS, NODE_ENDS), (EDGE_TO, EDGE_FROM)
 PER_DOCUMENT = (SNIPPET, WINDOW, IS_PART)
 LISTS = (*EDGES, *CHUNK_SPANS, *CHUNK_VALUES, *CHUNK_EDGES)

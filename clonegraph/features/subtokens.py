@@ -9,14 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import Encoding, Tokenizer
+from tokenizers.processors import TemplateProcessing
 
 from clonegraph import storage
 from clonegraph.errors import InputError
 from clonegraph.features import ragged
+from clonegraph.features.architecture import takes_graph
+from clonegraph.source.layout import MOST_INDENTS, NEW_LINE, gap_text
+from clonegraph.source.parsed_columns import GAPS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WORDS_AT_ONCE = 256
 TOKENIZER_FILE, LAYOUT_FILE = "tokenizer.json", "tokenizer_layout.json"
+AUTO_TOKENIZER_FILE = "tokenizer_config.json"
+_GAP_TEXTS = [gap_text(gap) for gap in range(NEW_LINE + MOST_INDENTS + 1)]
 
 
 @dataclass(frozen=True)
@@ -35,65 +41,86 @@ class CodeTokenizer:
     """A `tokenizers` tokenizer, and how source tokens are fed to it.
 
     GraphCodeBERT tokenises each source token by itself. A tokenizer whose tokens span several (`joined`) reads them
-    as one text, with `separator` between them.
+    as one text: with `separator` between them or, if `indented`, in the standard layout of source/layout.py.
     """
 
-    def __init__(self, backend: Tokenizer, *, joined: bool = False, separator: str = " ") -> None:
+    def __init__(
+        self,
+        backend: Tokenizer,
+        *,
+        joined: bool = False,
+        separator: str = " ",
+        indented: bool = False,
+        prefix: list[int] | None = None,
+        suffix: list[int] | None = None,
+    ) -> None:
         backend.no_padding()
         backend.no_truncation()
         backend.encode_special_tokens = True  # "</s>" in a program is text
-        self.backend, self.joined, self.separator = backend, joined, separator
-        self.start_id = self._special("<s>", "[CLS]")
-        self.end_id = self._special("</s>", "[SEP]")
-        self.pad_id = self._special("<pad>", "[PAD]")
-        self.unknown_id = self._special("<unk>", "[UNK]")
-        self.mask_id = self._special("<mask>", "[MASK]")
+        self.backend, self.joined, self.separator, self.indented = backend, joined, separator, indented
+        self.prefix = [self._required("<s>", "[CLS]")] if prefix is None else prefix
+        self.suffix = [self._required("</s>", "[SEP]")] if suffix is None else suffix
+        self.unknown_id = self.find("<unk>", "[UNK]") or 0  # stands in a node's slot, where no model reads it
+        self.mask_id = self.find("<mask>", "[MASK]")
 
-    def _special(self, *spellings: str) -> int:
-        for spelling in spellings:
-            if (found := self.backend.token_to_id(spelling)) is not None:
-                return int(found)
-        raise InputError(f"the tokenizer has no {' or '.join(spellings)} token")
+    def find(self, *spellings: str) -> int | None:
+        return next((found for each in spellings if (found := self.backend.token_to_id(each)) is not None), None)
+
+    def _required(self, *spellings: str) -> int:
+        if (found := self.find(*spellings)) is None:
+            raise InputError(f"the tokenizer has no {' or '.join(spellings)} token")
+        return found
 
     @property
     def _layout(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, "joined": self.joined, "separator": self.separator}
+        settings = {name: getattr(self, name) for name in ("joined", "separator", "indented", "prefix", "suffix")}
+        return {"format_version": FORMAT_VERSION, **settings}
 
     @property
     def key(self) -> str:
         return storage.digest(self.backend.to_str(), self._layout)
 
     def save(self, folder: Path) -> None:
-        storage.write_text(folder / TOKENIZER_FILE, self.backend.to_str())
+        """In a form from which transformers.AutoTokenizer gives the same ids."""
+        backend = Tokenizer.from_str(self.backend.to_str())
+        # Named by number, since the template's syntax cannot spell every token.
+        special = [
+            {"id": f"t{n}", "ids": [n], "tokens": [backend.id_to_token(n)]} for n in {*self.prefix, *self.suffix}
+        ]
+        template = [*(f"t{n}" for n in self.prefix), "$A", *(f"t{n}" for n in self.suffix)]
+        backend.post_processor = TemplateProcessing(single=template, special_tokens=special)
+        settings = {"tokenizer_class": "PreTrainedTokenizerFast", "split_special_tokens": True}
+        if (padding := self.find("<pad>", "[PAD]", "<|endoftext|>", "</s>")) is not None:
+            settings["pad_token"] = backend.id_to_token(padding)
+        storage.write_text(folder / TOKENIZER_FILE, backend.to_str())
+        storage.write_json(folder / AUTO_TOKENIZER_FILE, settings)
         storage.write_json(folder / LAYOUT_FILE, self._layout)
 
     @classmethod
     def load(cls, folder: Path) -> "CodeTokenizer":
-        """From a run, an export, or a pretrained checkpoint with or without tokenizer.json."""
-        layout = {}
+        """From a run, an export, or a pretrained checkpoint."""
         if (folder / LAYOUT_FILE).exists():
             layout = storage.read_json(folder / LAYOUT_FILE)
-            storage.check_format(folder / LAYOUT_FILE, layout.pop("format_version", None), FORMAT_VERSION)
-        if (folder / TOKENIZER_FILE).exists():
-            try:
-                backend = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-            except Exception as error:  # tokenizers raises nothing narrower
-                raise InputError(f"{folder / TOKENIZER_FILE} cannot be read: {error}") from error
-        elif (folder / "vocab.json").exists() or (folder / "vocab.txt").exists():
-            from transformers import AutoTokenizer
-
-            pretrained: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            backend = pretrained.backend_tokenizer
-        else:
-            raise InputError(f"{folder} holds no tokenizer.json, vocab.json or vocab.txt")
-        return cls(backend, **layout)
+            if (version := layout.pop("format_version", None)) != 1:  # which lacks only settings that have defaults
+                storage.check_format(folder / LAYOUT_FILE, version, FORMAT_VERSION)
+            return cls(_read_backend(folder), **layout)
+        if not takes_graph(folder):
+            backend = _auto_backend(folder)
+            backend.no_padding()
+            probe = backend.encode("a")
+            start, end = probe.sequence_ids.index(0), len(probe) - probe.sequence_ids[::-1].index(0)
+            return cls(backend, joined=True, indented=True, prefix=probe.ids[:start], suffix=probe.ids[end:])
+        tokenizer = cls(_read_backend(folder) if (folder / TOKENIZER_FILE).exists() else _auto_backend(folder))
+        if (mode := tokenizer.find("<encoder-only>")) is not None:  # UniXcoder is told how to read its input
+            tokenizer.prefix += [mode, *tokenizer.suffix]
+        return tokenizer
 
     def split(self, parsed: pa.Table, offsets: bool = False) -> SubTokens:
         tokens = pc.list_flatten(parsed["tokens"]).combine_chunks()
         counts = ragged.lengths(parsed["tokens"])
         spans: np.ndarray | None
         if self.joined:
-            ids, owner, last_owner, spans = self._split_joined(parsed, counts, pc.utf8_length(tokens).to_numpy())
+            ids, owner, last_owner, spans = self._split_joined(parsed, tokens, counts)
             every = np.arange(len(tokens))
             first, end = np.searchsorted(last_owner, every), np.searchsorted(owner, every, side="right")
             per_token = np.bincount(owner, minlength=len(tokens))
@@ -136,16 +163,52 @@ class CodeTokenizer:
         word = np.fromiter(chain.from_iterable(each.word_ids for each in encodings), np.int64)
         return encodings, word + np.repeat(starts, list(map(len, encodings)))
 
-    def _split_joined(self, parsed: pa.Table, counts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, ...]:
-        encodings = self.backend.encode_batch(joined_texts(parsed, self.separator), add_special_tokens=False)
-        begins = ragged.offsets(sizes + 1)  # of each source token, in all the texts end to end
-        spans = _spans(encodings) + np.repeat(begins[ragged.offsets(counts)[:-1]], list(map(len, encodings)))[:, None]
-        # A separator belongs to the token after it.
-        owner = np.searchsorted(begins - 1, spans[:, 0], side="right") - 1
+    def texts(self, parsed: pa.Table) -> list[str]:
+        """Each snippet as this tokenizer reads it."""
+        if not self.indented:
+            return joined_texts(parsed, self.separator)
+        tokens = pc.list_flatten(parsed["tokens"]).combine_chunks()
+        pieces = pc.binary_join_element_wise(pa.array(_GAP_TEXTS).take(ragged.flat(parsed[GAPS])), tokens, "")
+        return list(pc.binary_join(ragged.nest(pieces, ragged.lengths(parsed["tokens"])), "").to_pylist())
+
+    def _split_joined(self, parsed: pa.Table, tokens: pa.Array, counts: np.ndarray) -> tuple[np.ndarray, ...]:
+        encodings = self.backend.encode_batch(self.texts(parsed), add_special_tokens=False)
+        sizes, firsts = pc.utf8_length(tokens).to_numpy(), ragged.offsets(counts)[:-1]
+        if self.indented:
+            gaps = np.array(list(map(len, _GAP_TEXTS)))[ragged.flat(parsed[GAPS])]
+        else:
+            gaps = np.ones_like(sizes)
+            gaps[firsts[counts > 0]] = 0
+        bounds = ragged.offsets(gaps + sizes)  # of each source token with its gap, in all the texts end to end
+        begins = bounds[:-1] + gaps
+        spans = _spans(encodings) + np.repeat(bounds[firsts], list(map(len, encodings)))[:, None]
+        # A gap belongs to the token after it.
+        last_of_text = np.repeat(firsts + counts - 1, list(map(len, encodings)))
+        owner = np.minimum(np.searchsorted(bounds, spans[:, 0], side="right") - 1, last_of_text)
         last_owner = np.maximum(np.searchsorted(begins, spans[:, 1] - 1, side="right") - 1, owner)
         spans[:, 0] = np.maximum(spans[:, 0] - begins[owner], 0)
         spans[:, 1] = np.clip(spans[:, 1] - begins[last_owner], 0, sizes[last_owner])
         return _ids(encodings), owner, last_owner, spans
+
+
+def _read_backend(folder: Path) -> Tokenizer:
+    try:
+        return Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+    except Exception as error:  # tokenizers raises nothing narrower
+        raise InputError(f"{folder / TOKENIZER_FILE} cannot be read: {error}") from error
+
+
+def _auto_backend(folder: Path) -> Tokenizer:
+    # With no files, AutoTokenizer would build an empty tokenizer in silence.
+    if not any(path for name in (TOKENIZER_FILE, "vocab.*", "*.model") for path in folder.glob(name)):
+        raise InputError(f"{folder} holds no tokenizer")
+    from transformers import AutoTokenizer
+
+    try:
+        pretrained: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return pretrained.backend_tokenizer
+    except Exception as error:  # transformers raises many kinds
+        raise InputError(f"the tokenizer in {folder} cannot be loaded: {' '.join(str(error).split())}") from error
 
 
 def _ids(encodings: list[Encoding]) -> np.ndarray:

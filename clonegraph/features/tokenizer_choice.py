@@ -7,17 +7,13 @@ from clonegraph.cli import say
 from clonegraph.config import Config
 from clonegraph.data.corpus import Corpus
 from clonegraph.features import vocabulary
-from clonegraph.features.shape import SHAPE_FILE, read_shape
 from clonegraph.features.subtokens import CodeTokenizer, joined_texts
 
 TOKENIZER_SETTINGS = ("tokenizer", "vocab_size", "split_boundary", "split_probability", "min_frequency")
 
 
 def pretrained_tokenizer(config: Config) -> CodeTokenizer:
-    files = [SHAPE_FILE, "tokenizer*.json", "special_tokens_map.json", "vocab.*", "merges.txt"]
-    folder = hub.model_folder(config.model_name_or_path, files)
-    read_shape(folder, config)
-    return CodeTokenizer.load(folder)
+    return CodeTokenizer.load(hub.model_folder(config.model_name_or_path))
 
 
 def fitted_tokenizer(corpus: Corpus, config: Config) -> CodeTokenizer:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from clonegraph.features.packing import round_up
 from clonegraph.model.batch import Batch, attention_mask
 from clonegraph.model.cpu_kernels import SIZE_MULTIPLE, Biases, by_document
 
@@ -60,7 +61,7 @@ def _document_biases(batch: Batch, dtype: torch.dtype) -> Biases:
     mask = attention_mask(batch)[0] if len(batch.nodes) else None
     biases = []
     for at, size in spans:
-        rounded = -(-size // SIZE_MULTIPLE) * SIZE_MULTIPLE
+        rounded = round_up(size, SIZE_MULTIPLE)
         bias = torch.zeros(1 if mask is None else rounded, rounded, dtype=dtype)
         bias[:, size:] = -torch.inf
         if mask is not None:

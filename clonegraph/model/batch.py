@@ -1,4 +1,4 @@
-"""The collator: packed rows to tensors, and the graph-guided mask from their sparse form."""
+"""The collator: documents to tensors, and the graph-guided mask from their sparse form."""
 
 from dataclasses import dataclass, fields, replace
 
@@ -20,7 +20,7 @@ class Batch:
     roles: Tensor  # [R, L]
     document: Tensor  # [R, L], -1 for padding
     structure: Tensor | None  # [3, R, L]: depth, sibling index and node type
-    openers: Tensor  # [documents], the slot of each <s>
+    starts: Tensor  # [documents], the first slot of each
     sizes: Tensor  # [documents]
     links: Tensor  # [2, links]: a node's slot, and the slot of one of its sub-tokens
     nodes: Tensor  # [nodes], slots
@@ -42,32 +42,38 @@ def send(values: Tensor | np.ndarray, device: torch.device) -> Tensor:
     return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
 
-def collate(rows: pa.Table) -> Batch:
-    """Only the columns named here can reach the model."""
+def collate(documents: pa.Table, rows: list[list[int]], length: int) -> Batch:
+    """Lay documents out in rows, as planned. Only the columns named here can reach the model."""
+    documents = documents.take(np.concatenate(rows))
+    sizes = ragged.lengths(documents[schema.INPUT_IDS])
+    starts = packing.first_slots(sizes, rows, length)
+    slots = ragged.ranges(starts, sizes)
 
-    def grid(values: np.ndarray, dtype: type = np.int32) -> Tensor:
-        return torch.from_numpy(values.astype(dtype).reshape(len(rows), -1))
+    def grid(values: np.ndarray, fill: int, dtype: type = np.int32) -> Tensor:
+        filled: np.ndarray = np.full(len(rows) * length, fill, dtype)
+        filled[slots] = values
+        return torch.from_numpy(filled.reshape(len(rows), length))
 
-    roles, document = ragged.flat(rows[schema.ROLES]), packing.document_of_slots(rows)
-    openers = np.flatnonzero(roles == Role.BOUNDARY)[::2].copy()
-    sizes = np.bincount(document + 1)[1:]
-    nodes = np.flatnonzero(roles == Role.NODE)
-    starts, ends = (ragged.flat(rows[name])[nodes].astype(np.int64) for name in (schema.NODE_STARTS, schema.NODE_ENDS))
-    links = np.stack([np.repeat(nodes, ends - starts), ragged.ranges(openers[document[nodes]] + starts, ends - starts)])
-    structure = [grid(ragged.flat(rows[name])) for name in schema.EMBEDDED_STRUCTURE if name in rows.column_names]
+    def column(name: str, dtype: type = np.int32) -> Tensor:
+        return grid(ragged.flat(documents[name]), schema.PER_TOKEN[name].fill, dtype)
+
+    document, is_node = ragged.owners(sizes), ragged.flat(documents[schema.ROLES]) == Role.NODE
+    first, end = (ragged.flat(documents[name])[is_node].astype(np.int64) for name in schema.NODE_SPANS)
+    links = np.repeat(slots[is_node], end - first), ragged.ranges(starts[document[is_node]] + first, end - first)
+    structure = [column(name) for name in schema.EMBEDDED_STRUCTURE if name in documents.column_names]
     return Batch(
-        input_ids=grid(ragged.flat(rows[schema.INPUT_IDS])),
-        positions=grid(ragged.flat(rows[schema.POSITIONS])),
-        roles=grid(roles, np.int8),
-        document=grid(document),
+        input_ids=column(schema.INPUT_IDS),
+        positions=column(schema.POSITIONS),
+        roles=column(schema.ROLES, np.int8),
+        document=grid(document, -1),
         structure=torch.stack(structure) if structure else None,
-        openers=torch.from_numpy(openers),
+        starts=torch.from_numpy(starts),
         sizes=torch.from_numpy(sizes),
-        links=torch.from_numpy(links),
-        nodes=torch.from_numpy(nodes),
-        link_offsets=torch.from_numpy(ragged.offsets(ends - starts)[:-1]),
-        edges=torch.from_numpy(np.stack(packing.edge_slots(rows))),
-        spans=list(zip(openers.tolist(), sizes.tolist(), strict=True)),
+        links=torch.from_numpy(np.stack(links)),
+        nodes=torch.from_numpy(slots[is_node]),
+        link_offsets=torch.from_numpy(ragged.offsets(end - first)[:-1]),
+        edges=torch.from_numpy(np.stack([ragged.renumber(documents[name], starts) for name in schema.EDGES])),
+        spans=list(zip(starts.tolist(), sizes.tolist(), strict=True)),
     )
 
 

@@ -1,10 +1,11 @@
 """From similarities to probabilities and verdicts, as fitted on validation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clonegraph.metrics import best_threshold
+from clonegraph.cli import say
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Calibration:
     threshold: float
     """The probability with the best F1."""
     search_threshold: float
-    """The stricter probability that lets through `search_false_positive_rate` of non-clones."""
+    """The stricter probability that lets through at most about `search_false_positive_rate` of non-clones."""
     search_false_positive_rate: float
 
     def probability(self, similarity: np.ndarray | float) -> np.ndarray:
@@ -24,15 +25,32 @@ class Calibration:
         return np.exp(-np.logaddexp(0, -log_odds))
 
     @classmethod
-    def fit(cls, similarities: np.ndarray, labels: np.ndarray, non_clones: np.ndarray, rate: float) -> "Calibration":
-        """`non_clones` holds the similarities of as many non-clones as can be had, since `rate` is small."""
+    def none(cls) -> "Calibration":
+        """For a plain pretrained model, of which nothing is known."""
+        return cls(1.0, 0.0, 1.0, 1.0, 1.0)
+
+    @classmethod
+    def fit(
+        cls, similarities: np.ndarray, labels: np.ndarray, unrelated: Sequence[tuple[np.ndarray, int]], rate: float
+    ) -> "Calibration":
+        """`unrelated` has, for each source, the similarities of non-clones and how many of those are independent."""
         from sklearn.linear_model import LogisticRegression
+
+        from clonegraph.metrics import best_threshold
 
         mean, spread = float(similarities.mean()), float(similarities.std()) or 1.0
         curve = LogisticRegression().fit((similarities.astype(np.float64)[:, None] - mean) / spread, labels)
+        if curve.coef_[0, 0] <= 0:
+            say("warning: on validation this model is no better than chance: clones score no higher than non-clones")
+        rate_shown = supported_rate(rate, sum(evidence for _, evidence in unrelated))
         steepness = max(float(curve.coef_[0, 0]), 1e-3)  # a model no better than chance must still rank upward
-        fitted = cls(steepness / spread, float(curve.intercept_[0]) - steepness * mean / spread, 0.5, 0.5, rate)
+        fitted = cls(steepness / spread, float(curve.intercept_[0]) - steepness * mean / spread, 0.5, 0.5, rate_shown)
         balanced = best_threshold(similarities, labels)[0]
-        strict = np.nextafter(np.quantile(non_clones, 1 - rate, method="higher"), np.inf)
+        strict = np.nextafter(max(np.quantile(each, 1 - rate, method="higher") for each, _ in unrelated), np.inf)
         threshold, search_threshold = fitted.probability(np.array([balanced, max(balanced, strict)])).tolist()
         return replace(fitted, threshold=threshold, search_threshold=search_threshold)
+
+
+def supported_rate(rate: float, non_clones: int) -> float:
+    """The rule of three: no error in n trials shows only that the rate is under 3 / n."""
+    return min(max(rate, 3 / max(non_clones, 1)), 1.0)

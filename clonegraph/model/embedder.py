@@ -1,60 +1,91 @@
-"""A finished run, loaded: code to vectors, and vectors to similarities."""
+"""The one way from code to a vector, for validation, evaluation and detection."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import torch
 from torch import Tensor
+from torch.nn import functional as F
+from tqdm import tqdm
 
 from clonegraph.config import Config
 from clonegraph.features import ragged
 from clonegraph.features.documents import Layout, build_features
+from clonegraph.features.model_input import corpus_for_model, parse_for_model
 from clonegraph.features.subtokens import CodeTokenizer
-from clonegraph.features.syntax_columns import parse_for_model, with_structure
-from clonegraph.model.embedding_head import Space
-from clonegraph.model.engine import Engine
-from clonegraph.model.inference import encode
+from clonegraph.model.batch import Batch
+from clonegraph.model.embedding_head import EmbeddingHead
+from clonegraph.model.lanes import in_lanes
+from clonegraph.model.network import GraphCodeBERTForCloneDetection
+from clonegraph.model.runtime import Runtime
 from clonegraph.model.similarity import Similarity
-from clonegraph.model.weights import load_network
 
 if TYPE_CHECKING:
     from clonegraph.data.corpus import Corpus
 
-BLOCK = 8192  # snippets whose features are held at once
+BLOCK = 4096  # snippets, and then documents, whose features are held at once
+PASS_TOKENS = 65_536
 
 
 class Embedder:
-    def __init__(self, folder: Path, config: Config) -> None:
-        self.config, self.layout, self.tokenizer = config, Layout.of(config), CodeTokenizer.load(folder)
-        self.engine = Engine.choose("fp32" if config.precision == "fp32" else "auto", self.layout.slots)
-        self.network = load_network(folder, config).for_scoring(self.engine)
-        self.space = None if self.network.head else Space.load(folder, config.lexical_size > 0)
-        width = self.network.encoder.shape.hidden_size
-        self.size = self.space.size if self.space else width
-        self.parts = {"encoder": slice(0, width), "lexical": slice(width, self.size)} if self.size > width else {}
-        self.similarity = Similarity(self.network.head)
+    """It takes the network over, and rounds its weights. The pair objective has no `head`."""
+
+    def __init__(
+        self,
+        config: Config,
+        tokenizer: CodeTokenizer,
+        network: GraphCodeBERTForCloneDetection,
+        head: EmbeddingHead | None,
+        runtime: Runtime,
+    ) -> None:
+        self.config, self.tokenizer, self.head, self.runtime = config, tokenizer, head, runtime
+        self.network = network.for_inference(runtime)
+        self.similarity = Similarity(network.head)
+        self.size = head.size if head else network.encoder.hidden_size
+        self.parts = head.parts if head else {}
 
     def parse(self, codes: Sequence[str], languages: Sequence[str]) -> pa.Table:
-        return parse_for_model(codes, languages, self.config)
+        return parse_for_model(codes, languages, self.config, self.tokenizer)
+
+    def embed_corpus(self, corpus: "Corpus", snippets: np.ndarray) -> np.ndarray:
+        rows = corpus.snippets.take(snippets), corpus.parsed.take(snippets)
+        return self.embed(corpus_for_model(*rows, self.config, self.tokenizer))
 
     def embed(self, parsed: pa.Table) -> np.ndarray:
-        """[snippets, size]. A snippet with no tokens gets a zero vector."""
+        """[snippets, size], from the output of `parse`. A snippet with no tokens gets a zero vector."""
         vectors = np.empty((len(parsed), self.size), np.float32)
-        for start in range(0, len(parsed), BLOCK):
-            vectors[start : start + BLOCK] = self._embed_block(parsed.slice(start, BLOCK)).numpy()
+        with ThreadPoolExecutor(1) as aside:  # the CPU does the lexical part while a GPU encodes
+            for start in range(0, len(parsed), BLOCK):
+                block = parsed.slice(start, BLOCK)
+                lexical = aside.submit(self.head.lexical_parts, block) if self.head else None
+                pooled = self.pool(block)
+                joined = self.head.join(block, pooled, lexical.result()) if self.head and lexical else pooled
+                vectors[start : start + BLOCK] = joined.numpy()
         vectors[ragged.lengths(parsed["tokens"]) == 0] = 0
         return vectors
 
-    def _embed_block(self, parsed: pa.Table) -> Tensor:
-        features, snippets = build_features(parsed, self.tokenizer, self.layout), np.arange(len(parsed))
-        if not self.space:
-            return encode(self.network, self.engine, features, snippets)
-        with ThreadPoolExecutor(1) as aside:  # the CPU does the lexical part while a GPU encodes
-            lexical = aside.submit(self.space.lexical, parsed)
-            return self.space.join(encode(self.network, self.engine, features, snippets), lexical.result())
+    def pool(self, parsed: pa.Table) -> Tensor:
+        """[snippets, hidden]: the network's output for each window, averaged by length."""
+        features = build_features(parsed, self.tokenizer, Layout.of(self.config))
+        vectors = torch.empty(len(features.slots), self.network.encoder.hidden_size)
 
-    def embed_corpus(self, corpus: "Corpus", snippets: np.ndarray) -> np.ndarray:
-        return self.embed(with_structure(corpus.snippets.take(snippets), corpus.parsed.take(snippets), self.config))
+        @torch.no_grad()
+        def run(one_pass: tuple[np.ndarray, Batch]) -> tuple[np.ndarray, Tensor]:
+            return one_pass[0], self.network(one_pass[1].to(self.runtime.device))
+
+        with tqdm(total=len(vectors), desc="encoding", leave=False, delay=2, unit="", disable=None) as bar:
+            for start in range(0, len(vectors), BLOCK):
+                passes = self.network.passes(features.documents.slice(start, BLOCK), self.runtime, PASS_TOKENS)
+                places, results = [], []
+                for order, result in in_lanes(run, passes, self.runtime.lanes):
+                    places.append(start + order)
+                    results.append(result)
+                    bar.update(len(order))
+                vectors[np.concatenate(places)] = torch.cat(results).cpu()
+        sizes, begins = np.maximum(features.slots, 1), features.bounds[:-1]
+        shares = torch.from_numpy(sizes / np.repeat(np.add.reduceat(sizes, begins), np.diff(features.bounds))).float()
+        windows = torch.arange(len(vectors))
+        return F.embedding_bag(windows, vectors, torch.from_numpy(begins), mode="sum", per_sample_weights=shares)

@@ -1,130 +1,67 @@
-"""The vector space of a contrastive run: the encoder's output and a lexical part, each whitened, side by side.
-
-All of it is fitted on the train split. Whitening shrinks the directions in which solutions of one problem differ,
-which are mostly style, and that carries over to problems never seen.
-"""
+"""From the encoder's output to the stored vector: whitened, and side by side with the lexical model's."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 from torch import Tensor
-from torch.nn import functional as F
 
-from clonegraph import storage
-from clonegraph.errors import InputError
-from clonegraph.model.lexical import TermTable
-
-SPACE_FILE = "space.safetensors"
-SHRINKAGE = 2.0  # times the mean variance, added in every direction
-CROWDED_FROM = 0.86  # times the usual spread of a training snippet's similarities to the others
+from clonegraph.model.lexical import LexicalModel
+from clonegraph.model.whitening import Whitening
 
 
 @dataclass(frozen=True)
-class Whitening:
-    center: Tensor  # [size]
-    matrix: Tensor  # [size, size]
-
-    @classmethod
-    def none(cls, size: int) -> "Whitening":
-        return cls(torch.zeros(size), torch.eye(size))
-
-    @classmethod
-    def fit(cls, vectors: Tensor, classes: Tensor) -> "Whitening":
-        """Vectors with equal `classes` are clones; those with a negative one are left out."""
-        if not (known := classes >= 0).any():
-            return cls.none(vectors.shape[1])
-        vectors = F.normalize(vectors[known])
-        _, classes, sizes = classes[known].unique(return_inverse=True, return_counts=True)
-        means = vectors.new_zeros(len(sizes), vectors.shape[1]).index_add_(0, classes, vectors) / sizes[:, None]
-        deviations, identity = vectors - means[classes], torch.eye(vectors.shape[1])
-        covariance = deviations.T @ deviations / len(vectors)
-        covariance += identity * (SHRINKAGE * covariance.diagonal().mean() + 1e-9)
-        matrix = torch.linalg.solve_triangular(torch.linalg.cholesky(covariance), identity, upper=False).T
-        return cls(vectors.mean(0), (matrix / matrix.abs().max()).half().float().contiguous())
-
-    def __call__(self, vectors: Tensor) -> Tensor:
-        return F.normalize((F.normalize(vectors) - self.center) @ self.matrix)
-
-
-@dataclass(frozen=True)
-class Crowding:
-    """Some snippets, plain input-and-print code above all, are close to everything. Their vectors are shortened."""
-
-    moments: Tensor  # [size, size] of the training vectors, scaled so that a snippet past 1 counts as crowded
-
-    @classmethod
-    def fit(cls, vectors: Tensor) -> "Crowding":
-        moments = vectors.T @ vectors / len(vectors)
-        return cls(moments / (CROWDED_FROM**2 * moments.square().sum() + 1e-12))
-
-    def __call__(self, vectors: Tensor) -> Tensor:
-        """[snippets, 1]: the length that each is given, at most 1."""
-        mean_square_similarity = ((vectors @ self.moments) * vectors).sum(1, keepdim=True)
-        return mean_square_similarity.clamp(min=1) ** -0.25
-
-
-@dataclass(frozen=True)
-class Lexicon:
-    table: TermTable
+class EmbeddingHead:
     whitening: Whitening
-    crowding: Crowding
+    lexical: LexicalModel | None = None
+    lexical_share: float = 0.5
 
-    def __call__(self, parsed: pa.Table) -> Tensor:
-        sums = self.table(parsed)
-        return self.whitening(sums) * sums.any(1, keepdim=True)  # or all with no known term would be alike
-
-
-@dataclass(frozen=True)
-class Space:
-    whitening: Whitening
-    lexicon: Lexicon | None = None
-    lexical_share: float = 0.0
-
-    def lexical(self, parsed: pa.Table) -> Tensor | None:
-        return self.lexicon(parsed) if self.lexicon else None
-
-    def join(self, pooled: Tensor, lexical: Tensor | None) -> Tensor:
-        """Vectors whose dot product is the weighted mean of the two parts' cosines, less where they are crowded."""
-        encoded, share = self.whitening(pooled), self.lexical_share
-        if self.lexicon is None or lexical is None:
-            return encoded
-        return torch.cat([encoded * (1 - share) ** 0.5, lexical * share**0.5], 1).mul_(self.lexicon.crowding(lexical))
+    @classmethod
+    def fit(cls, width: int, recent: dict[str, Tensor], lexical: LexicalModel | None) -> "EmbeddingHead":
+        """`recent` holds the latest training vectors and their classes."""
+        whitening = Whitening.fit(recent["vectors"].cpu(), recent["classes"].cpu()) if recent else Whitening.none(width)
+        return cls(whitening, lexical)
 
     @property
     def size(self) -> int:
-        return len(self.whitening.center) + (len(self.lexicon.whitening.center) if self.lexicon else 0)
+        return len(self.whitening.matrix) + (self.lexical.size if self.lexical else 0)
 
-    def save(self, folder: Path) -> None:
-        tensors = {"center": self.whitening.center, "matrix": self.whitening.matrix.half()}
-        if self.lexicon:
-            tensors |= {
-                "terms": torch.from_numpy(self.lexicon.table.terms),
-                "term_vectors": self.lexicon.table.vectors.half(),
-                "lexical_center": self.lexicon.whitening.center,
-                "lexical_matrix": self.lexicon.whitening.matrix.half(),
-                "crowding": self.lexicon.crowding.moments,
-                "lexical_share": torch.tensor(self.lexical_share, dtype=torch.float64),
-            }
-        storage.write_bytes(folder / SPACE_FILE, save(tensors))
+    @property
+    def parts(self) -> dict[str, slice]:
+        width = len(self.whitening.matrix)
+        return {"encoder": slice(0, width), "lexical": slice(width, self.size)} if self.lexical else {}
+
+    def lexical_parts(self, parsed: pa.Table) -> Tensor | None:
+        return self.lexical(parsed) if self.lexical else None
+
+    def join(self, parsed: pa.Table, pooled: Tensor, lexical: Tensor | None) -> Tensor:
+        """Vectors whose dot product is the weighted mean of the parts' cosines, less the hubness penalty."""
+        encoded, share = self.whitening(pooled), self.lexical_share
+        if self.lexical is None or lexical is None:
+            return encoded
+        return torch.cat([encoded * (1 - share) ** 0.5, lexical * share**0.5], 1).mul_(self.lexical.hubness(lexical))
+
+    def reshared(self, vectors: np.ndarray, share: float) -> np.ndarray:
+        """This head's vectors as they would be with another `lexical_share`."""
+        scales = np.ones(self.size, np.float32)
+        scales[self.parts["encoder"]] = ((1 - share) / (1 - self.lexical_share)) ** 0.5
+        scales[self.parts["lexical"]] = (share / self.lexical_share) ** 0.5
+        return vectors * scales
+
+    def tensors(self) -> dict[str, Tensor]:
+        tensors = self.whitening.tensors()
+        if self.lexical:
+            tensors |= self.lexical.tensors() | {"lexical_share": torch.tensor(self.lexical_share, dtype=torch.float64)}
+        return tensors
 
     @classmethod
-    def load(cls, folder: Path, has_lexicon: bool) -> "Space":
-        try:
-            stored = load_file(folder / SPACE_FILE)
-            whitening = Whitening(stored["center"], stored["matrix"].float())
-            if not has_lexicon:
-                return cls(whitening)
-            lexicon = Lexicon(
-                TermTable(stored["terms"].numpy(), stored["term_vectors"].float()),
-                Whitening(stored["lexical_center"], stored["lexical_matrix"].float()),
-                Crowding(stored["crowding"]),
-            )
-            return cls(whitening, lexicon, stored["lexical_share"].item())
-        except SafetensorError as error:
-            raise InputError(f"{folder / SPACE_FILE} is damaged: {error}") from error
-        except KeyError as error:
-            raise InputError(f"{folder / SPACE_FILE} lacks the tensor {error}") from error
+    def from_tensors(cls, stored: dict[str, Tensor]) -> "EmbeddingHead":
+        if "terms" not in stored:
+            return cls(Whitening.from_tensors(stored))
+        return cls(Whitening.from_tensors(stored), LexicalModel.from_tensors(stored), stored["lexical_share"].item())
+
+
+def part_vectors(vectors: np.ndarray, part: slice) -> np.ndarray:
+    """One part alone, at length 1."""
+    return vectors[:, part] / np.maximum(np.linalg.norm(vectors[:, part], axis=1, keepdims=True), 1e-12)

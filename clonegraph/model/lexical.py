@@ -11,6 +11,9 @@ from torch.nn import functional as F
 
 from clonegraph.features import ragged
 from clonegraph.features.terms import TERMS, find_terms
+from clonegraph.model.whitening import Whitening
+
+HUB_FROM = 0.86  # times the usual spread of a training snippet's similarities to the others
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,44 @@ class TermTable:
         rows = np.full(TERMS, -1, np.int32)
         rows[self.terms] = np.arange(len(self.terms))
         return rows
+
+
+@dataclass(frozen=True)
+class HubnessPenalty:
+    """Some snippets, plain input-and-print code above all, are close to everything. Their vectors are shortened."""
+
+    moments: Tensor  # [size, size] of the training vectors, scaled so that a snippet past 1 counts as a hub
+
+    @classmethod
+    def fit(cls, vectors: Tensor) -> "HubnessPenalty":
+        moments = vectors.T @ vectors / len(vectors)
+        return cls(moments / (HUB_FROM**2 * moments.square().sum() + 1e-12))
+
+    def __call__(self, vectors: Tensor) -> Tensor:
+        """[snippets, 1]: the length that each is given, at most 1."""
+        mean_square_similarity = ((vectors @ self.moments) * vectors).sum(1, keepdim=True)
+        return mean_square_similarity.clamp(min=1) ** -0.25
+
+
+@dataclass(frozen=True)
+class LexicalModel:
+    table: TermTable
+    whitening: Whitening
+    hubness: HubnessPenalty
+
+    @property
+    def size(self) -> int:
+        return self.table.vectors.shape[1]
+
+    def __call__(self, parsed: pa.Table) -> Tensor:
+        sums = self.table(parsed)
+        return self.whitening(sums) * sums.any(1, keepdim=True)  # or all with no known term would be alike
+
+    def tensors(self) -> dict[str, Tensor]:
+        table = {"terms": torch.from_numpy(self.table.terms), "term_vectors": self.table.vectors.half()}
+        return table | self.whitening.tensors("lexical_") | {"crowding": self.hubness.moments}
+
+    @classmethod
+    def from_tensors(cls, stored: dict[str, Tensor]) -> "LexicalModel":
+        table = TermTable(stored["terms"].numpy(), stored["term_vectors"].float())
+        return cls(table, Whitening.from_tensors(stored, "lexical_"), HubnessPenalty(stored["crowding"]))

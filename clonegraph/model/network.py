@@ -1,16 +1,23 @@
-"""The clone detector's network: the encoder, its pooling, and the pair head."""
+"""The clone detector's network: a backbone, its pooling, and the pair head."""
 
-from typing import Self
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
 
+import numpy as np
+import pyarrow as pa
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from clonegraph.config import Config
-from clonegraph.features.shape import Shape
-from clonegraph.model.batch import Batch
-from clonegraph.model.encoder import Encoder
-from clonegraph.model.engine import Engine
+from clonegraph.features import ragged, schema
+from clonegraph.features.architecture import EncoderConfig, takes_graph
+from clonegraph.model.backbone import Backbone
+from clonegraph.model.batch import Batch, collate
+from clonegraph.model.graph_encoder import GraphEncoder
+from clonegraph.model.runtime import Runtime
+from clonegraph.model.weights import OWN, copy_weight, read_weights
 
 
 class PairHead(nn.Module):
@@ -47,25 +54,55 @@ class PairHead(nn.Module):
 class GraphCodeBERTForCloneDetection(nn.Module):
     """One vector for each document of a batch; a pair is compared by cosine, or by `head`."""
 
-    def __init__(self, shape: Shape, config: Config) -> None:
+    def __init__(self, encoder: Backbone, config: Config) -> None:
         super().__init__()
-        self.encoder = Encoder(shape, config.dropout, config.structure_embeddings)
-        self.head = PairHead(shape.hidden_size, config.dropout) if config.objective == "pair" else None
+        self.encoder, self.pooling = encoder, config.pooling
+        self.head = PairHead(encoder.hidden_size, config.dropout) if config.objective == "pair" else None
 
-    def for_scoring(self, engine: Engine) -> Self:
-        """Move to the device, and round the layers to the working precision once.
+    @classmethod
+    def from_pretrained(cls, folder: Path, config: Config) -> Self:
+        """`config` has been through `for_checkpoint`. A pair head that the folder lacks starts at random."""
+        if takes_graph(folder):
+            encoder = GraphEncoder(EncoderConfig.read(folder), config)
+            network = cls(encoder, config)
+            encoder.load(folder)
+        else:
+            from clonegraph.model.transformers_backbone import TransformersBackbone
 
-        They then need no autocast, which on a GPU copies the states to fp32 and back for every layer norm.
-        """
-        self.encoder.layers.to(engine.dtype)
-        return self.requires_grad_(False).to(engine.device)
+            network = cls(TransformersBackbone(folder, config), config)
+        if network.head and f"{OWN}head.dense.weight" in (weights := read_weights(folder)):
+            for name, parameter in network.head.named_parameters(f"{OWN}head"):
+                copy_weight(parameter, weights, name, folder)
+        return network
+
+    def checkpoint(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """The contents of config.json, and the weights."""
+        settings, weights = self.encoder.checkpoint()
+        if self.head:
+            return settings, weights | dict(self.head.named_parameters(f"{OWN}head"))
+        return settings | {"clonegraph_pooling": self.pooling}, weights
+
+    def for_inference(self, runtime: Runtime) -> Self:
+        self.encoder.round_for_inference(runtime)
+        return self.eval().requires_grad_(False).to(runtime.device)
+
+    def passes(self, documents: pa.Table, runtime: Runtime, max_tokens: int) -> Iterator[tuple[np.ndarray, Batch]]:
+        """For each pass through the network: which of the documents it holds, and their tensors."""
+        for rows, length in self.encoder.plan(ragged.lengths(documents[schema.INPUT_IDS]), runtime, max_tokens):
+            yield np.concatenate(rows), collate(documents, rows, length)
 
     def forward(self, batch: Batch) -> Tensor:
-        """[documents, hidden], in fp32: `<s>` for the pair head, else the mean of all slots."""
+        """[documents, hidden], in fp32."""
         states = self.encoder(batch).flatten(0, 1)
-        if self.head:
-            return states[batch.openers].float()
-        # Documents and the padding between them are runs of slots, and a bag adds each run in a fixed order.
-        runs = torch.stack([batch.openers, batch.openers + batch.sizes], dim=1).flatten()
+        if self.pooling == "cls":
+            return states[batch.starts].float()
+        if self.pooling == "lasttoken":
+            return states[batch.starts + (batch.sizes - 1).clamp(min=0)].float()
+        # Documents and the padding between them are runs of slots, and a bag reduces each run in a fixed order.
+        runs = torch.stack([batch.starts, batch.starts + batch.sizes], dim=1).flatten()
         slots = torch.arange(len(states), device=states.device)
-        return F.embedding_bag(slots, states.float(), runs, mode="sum")[::2] / batch.sizes[:, None]
+        if self.pooling != "weightedmean":
+            return F.embedding_bag(slots, states.float(), runs, mode=self.pooling)[::2]
+        weights = (slots - batch.starts[batch.document.flatten()] + 1).float()
+        sums = F.embedding_bag(slots, states.float(), runs, mode="sum", per_sample_weights=weights)[::2]
+        return sums / (batch.sizes * (batch.sizes + 1) / 2).clamp(min=1)[:, None]

@@ -37,7 +37,8 @@ def gaps(syntax: Syntax) -> list[int]:
     for token in range(1, count):
         text, before = texts[token], texts[token - 1]
         is_applied = text in (b"(", b"[") and (token - 1 in values or before in (b")", b"]"))
-        if is_applied or text in _NOTHING_BEFORE or before in _NOTHING_AFTER:
+        is_array_type = texts[token : token + 2] == [b"[", b"]"] and before.isalpha() and before != b"return"
+        if is_applied or is_array_type or text in _NOTHING_BEFORE or before in _NOTHING_AFTER:
             result[token] = JOINED
 
     def at(offset: int) -> int:

@@ -34,12 +34,12 @@ class Monitor:
             storage.write_text(folder / LOG_FILE, "".join(json.dumps(entry) + "\n" for entry in state.log))
             self.board = SummaryWriter(str(folder / "tensorboard"), purge_step=state.step + 1)
 
-    def step(self, loss: Tensor, snippets: int, learning_rate: float, progress: float) -> None:
+    def step(self, loss: Tensor, snippets: int, rates: dict[str, float], progress: float) -> None:
         self.losses.append(loss.detach())  # read only now and then, since reading makes the host wait for a GPU
         self.snippets += snippets
         if int(progress * ENTRIES) > int(self.progress * ENTRIES) or len(self.losses) >= 100:
             mean, speed = self.checked_loss(), self.snippets / max(self.state.seconds - self.seconds, 1e-9)
-            self.record({"loss": mean, "learning_rate": learning_rate, "snippets_per_second": speed})
+            self.record({"loss": mean, **rates, "snippets_per_second": speed})
             self.bar.set_postfix_str(f"step {self.state.step}, loss {mean:.3f}, {speed:.0f} snippets/s", refresh=False)
             self.losses, self.snippets, self.seconds = [], 0, self.state.seconds
         self.bar.update(min(progress - self.progress, 1 - self.bar.n))
@@ -76,5 +76,13 @@ class Monitor:
 
 
 def describe(figures: dict[str, float | None]) -> str:
-    ranking = figures["validation_map_at_r"]
-    return f"validation F1 {figures['validation_f1']:.4f}" + ("" if ranking is None else f", MAP@R {ranking:.4f}")
+    """The whole model's figures, and then those of each source and each part alone."""
+
+    def one(name: str) -> str:
+        ranking = figures[f"{name}_map_at_r"]
+        return f"F1 {figures[f'{name}_f1']:.4f}" + ("" if ranking is None else f", MAP@R {ranking:.4f}")
+
+    others = [key.removesuffix("_f1") for key in figures if key.endswith("_f1") and key != "validation_f1"]
+    labels = [name.removeprefix("validation/") if "/" in name else f"{name} alone" for name in others]
+    details = "; ".join(f"{label}: {one(name)}" for label, name in zip(labels, others, strict=True))
+    return f"validation {one('validation')}" + (f" ({details})" if details else "")

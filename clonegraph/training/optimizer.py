@@ -7,9 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from clonegraph.training.objective import Objective
+from clonegraph.training.step import TrainingStep
 
-PROXY_LEARNING_RATE = 1e-2
 MOMENTUM = 0.9
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # Muon's quintic, which drives singular values towards 1
 ADAM_STEP_SIZE = 0.2  # the usual size of AdamW's update, so that the two rates are on one scale
@@ -30,7 +29,8 @@ class Muon(torch.optim.Optimizer):
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             matrices = group["params"]
-            gradients, state = torch.stack([matrix.grad for matrix in matrices]), self.state[matrices[0]]
+            gradients = torch.stack([torch.zeros_like(each) if each.grad is None else each.grad for each in matrices])
+            state = self.state[matrices[0]]
             if not state:
                 state["momentum"] = torch.zeros_like(gradients)
             update = self._orthogonal(gradients.lerp_(state["momentum"].lerp_(gradients, 1 - MOMENTUM), MOMENTUM))
@@ -51,22 +51,21 @@ class Muon(torch.optim.Optimizer):
 class Optimizer:
     """Muon for the layers' matrices, if they have a rate of their own, and AdamW for the rest."""
 
-    def __init__(self, objective: Objective) -> None:
-        config, engine = objective.config, objective.engine
-        self.max_norm = config.max_grad_norm
-        self.parameters = [each for each in objective.parameters() if each.requires_grad]
-        layers = objective.network.encoder.layers.parameters() if config.matrix_learning_rate else ()
-        matrices = [each for each in layers if each.ndim == 2]
-        groups = defaultdict(list)
+    def __init__(self, step: TrainingStep) -> None:
+        config, runtime = step.config, step.runtime
+        self.config, self.parameters = config, [each for each in step.parameters() if each.requires_grad]
+        matrices = step.network.encoder.layer_matrices() if config.matrix_learning_rate else []
+        peaks = {id(each): step.objective.learning_rate for each in step.objective.parameters()}
+        groups, of_muon = defaultdict(list), set(map(id, matrices))
         for each in self.parameters:
-            if not any(each is matrix for matrix in matrices):
-                peak = PROXY_LEARNING_RATE if each is objective.proxies else config.learning_rate
+            if id(each) not in of_muon:
+                peak = peaks.get(id(each)) or config.learning_rate
                 groups[peak, config.weight_decay * (each.ndim > 1)].append(each)
         settings = [{"params": group, "peak": peak, "weight_decay": decay} for (peak, decay), group in groups.items()]
         self.parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(settings, fused=True)]
         if matrices:
-            self.parts.append(Muon(matrices, config.matrix_learning_rate, config.weight_decay, engine.dtype))
-        self.scaler = torch.GradScaler(engine.device.type, enabled=engine.dtype == torch.float16)
+            self.parts.append(Muon(matrices, config.matrix_learning_rate, config.weight_decay, runtime.dtype))
+        self.scaler = torch.GradScaler(runtime.device.type, enabled=runtime.dtype == torch.float16)
 
     def step(self, loss: Tensor, rate: float) -> None:
         """`rate` is a share of each group's peak."""
@@ -77,11 +76,14 @@ class Optimizer:
         whole: Any = SimpleNamespace(param_groups=groups, step=lambda: [part.step() for part in self.parts])
         self.scaler.scale(loss).backward()
         self.scaler.unscale_(whole)
-        nn.utils.clip_grad_norm_(self.parameters, self.max_norm)
+        nn.utils.clip_grad_norm_(self.parameters, self.config.max_grad_norm)
         self.scaler.step(whole)
         self.scaler.update()
         for part in self.parts:
             part.zero_grad()
+
+    def rates(self, rate: float) -> dict[str, float]:
+        return {name: rate * getattr(self.config, name) for name in ("learning_rate", "matrix_learning_rate")}
 
     def state(self) -> dict[str, Tensor]:
         tensors = {"loss_scale": torch.tensor(self.scaler.get_scale())}

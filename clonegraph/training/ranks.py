@@ -10,16 +10,20 @@ import torch
 from torch import Tensor, nn
 from torch import distributed as dist
 
+from clonegraph.errors import InputError
+
 PATIENCE = timedelta(hours=6)  # the other ranks wait while the first downloads, preprocesses and validates
 
 
 class Ranks:
-    def __init__(self) -> None:
+    def __init__(self, device: str = "auto") -> None:
         self.index, self.count, self._state = 0, 1, None
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             from accelerate import PartialState
 
-            self._state = PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
+            if ":" in device:
+                raise InputError("under torchrun each rank takes its own GPU, so --device cannot name one")
+            self._state = PartialState(cpu=device == "cpu" or not torch.cuda.is_available(), timeout=PATIENCE)
             self.index, self.count = self._state.process_index, self._state.num_processes
 
     @property

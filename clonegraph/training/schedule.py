@@ -15,7 +15,7 @@ class Schedule:
 
     @classmethod
     def of(cls, config: Config, steps_per_epoch: float, spent: float = 0.0) -> "Schedule":
-        """`spent` seconds went to the lexical model. They never take more than half of a time budget."""
+        """`spent` seconds went to setting up. They never take more than half of a time budget."""
         steps = config.max_steps or (math.inf if config.max_minutes else math.ceil(config.num_epochs * steps_per_epoch))
         seconds = 60 * (config.max_minutes or math.inf)
         return cls(steps, max(seconds - spent, seconds / 2), config.warmup_fraction, config.pretrain_fraction)

@@ -5,44 +5,80 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
-from clonegraph.config import Config
+from clonegraph import hub
+from clonegraph.cli import say
+from clonegraph.config import BUILT_IN_OBJECTIVES, Config
 from clonegraph.errors import InputError
-from clonegraph.features.shape import scratch_shape
+from clonegraph.features.architecture import EncoderConfig
 from clonegraph.features.subtokens import CodeTokenizer
 from clonegraph.features.vocabulary import read_glove
-from clonegraph.model import weights
-from clonegraph.model.engine import Engine
+from clonegraph.model.graph_encoder import INITIAL_DEVIATION, GraphEncoder
 from clonegraph.model.network import GraphCodeBERTForCloneDetection
+from clonegraph.model.runtime import Runtime
+from clonegraph.training.objectives import users_objective
 from clonegraph.training.schedule import Schedule
+from clonegraph.training.step import TrainingStep
 
 WORTH_COMPILING_SECONDS, WORTH_COMPILING_SNIPPETS = 150, 200_000
+
+
+def check_before_downloading(config: Config, runtime: Runtime) -> None:
+    if not runtime.on_gpu and config.model_name_or_path == Config.model_name_or_path:
+        say("This model is slow without a GPU. `--preset cpu` trains a small one in ten minutes.")
+    if config.objective not in BUILT_IN_OBJECTIVES:
+        users_objective(config.objective)
 
 
 def first_network(config: Config, tokenizer: CodeTokenizer) -> GraphCodeBERTForCloneDetection:
     torch.manual_seed(config.seed)
     if not config.from_scratch:
-        return weights.pretrained_network(config)
-    network = weights.new_network(scratch_shape(config, tokenizer.backend.get_vocab_size()), config)
+        return GraphCodeBERTForCloneDetection.from_pretrained(hub.weights_folder(config.model_name_or_path), config)
+    encoder = GraphEncoder(EncoderConfig.from_scratch(config, tokenizer.backend.get_vocab_size()), config)
+    network = GraphCodeBERTForCloneDetection(encoder, config)
+    encoder.initialise()
     if config.glove_path:
         words, vectors = read_glove(config.glove_path)
         found = {row: at for at, word in enumerate(words) if (row := tokenizer.backend.token_to_id(word)) is not None}
         # A random map to the model's width keeps the angles between words, exactly so if it is no narrower.
         projection = torch.nn.init.orthogonal_(torch.empty(vectors.shape[1], config.hidden_size))
         known = torch.from_numpy(vectors[list(found.values())]) @ projection
-        network.encoder.words.data[list(found)] = (
-            known * weights.INITIAL_DEVIATION / (known.square().mean().sqrt() + 1e-9)
-        )
+        encoder.words.data[list(found)] = known * INITIAL_DEVIATION / (known.square().mean().sqrt() + 1e-9)
     return network
 
 
-def should_compile(config: Config, engine: Engine, schedule: Schedule) -> bool:
-    if not engine.on_gpu or config.compile != "auto":
-        return engine.on_gpu and config.compile == "on"
-    has_time = config.max_minutes is None or 60 * config.max_minutes >= WORTH_COMPILING_SECONDS
-    is_long = has_time and schedule.steps * config.batch_size >= WORTH_COMPILING_SNIPPETS
-    return is_long and engine.can_compile
+def compile_if_worthwhile(step: TrainingStep, steps_per_epoch: float) -> None:
+    """Compile before the first step, so that a failure costs nothing and the warm-up is not spent waiting."""
+    encoder, config = step.network.encoder, step.config
+    if not (isinstance(encoder, GraphEncoder) and _should_compile(config, step.runtime, steps_per_epoch)):
+        return
+    encoder.compile_training = True
+    snippets = next(step.objective.seeded_batches()).snippets
+    own = np.resize(snippets, -(-len(snippets) // step.ranks.count))
+    try:
+        for some in (own, own[: len(own) // 2 + 1]):  # a second number of rows makes it compile for any number
+            step.train().encode(some, np.random.default_rng(0)).sum().backward()
+    except torch.OutOfMemoryError:
+        raise
+    except Exception as error:  # compilers fail in many ways: no Python.h, no gcc, no room in a cache
+        cause = " ".join(str(error).split())[:300]
+        if config.compile == "on":
+            raise InputError(f"compiling failed, so give --compile off: {cause}") from error
+        say(f"Compiling failed, so training uses stock operations, which are slower: {cause}")
+        encoder.compile_training = False
+    step.zero_grad()
+
+
+def _should_compile(config: Config, runtime: Runtime, steps_per_epoch: float) -> bool:
+    if not runtime.on_gpu or config.compile != "auto":
+        return runtime.on_gpu and config.compile == "on"
+    schedule = Schedule.of(config, steps_per_epoch)
+    is_long = (
+        schedule.seconds >= WORTH_COMPILING_SECONDS and schedule.steps * config.batch_size >= WORTH_COMPILING_SNIPPETS
+    )
+    return is_long and runtime.dtype == torch.bfloat16
 
 
 @contextmanager

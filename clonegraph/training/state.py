@@ -1,6 +1,7 @@
 """All that a run needs to carry on, as one file that is replaced whole."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,11 @@ from torch import Tensor, nn
 
 from clonegraph import storage
 from clonegraph.errors import InputError
+from clonegraph.model.batch import send
 from clonegraph.training.optimizer import Optimizer
+from clonegraph.training.training_set import Examples
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINT_FILE = "checkpoint.safetensors"
 RECENT_VECTORS = 4096
 
@@ -24,8 +27,8 @@ RECENT_VECTORS = 4096
 class State:
     step: int = 0
     seconds: float = 0.0
-    lexicon_seconds: float = 0.0
-    """What the lexical part took of a time budget. It is trained again on resuming, and the budget must not move."""
+    setup_seconds: float = 0.0
+    """What the lexical model and compiling took. Both are done again on resuming, and a time budget must not move."""
     validations: int = 0
     best_score: float = -1.0
     best_step: int = 0
@@ -35,7 +38,8 @@ class State:
     best: dict[str, Tensor] = field(default_factory=dict)
     """The best checkpoint's weights, and its recent vectors."""
 
-    def remember(self, vectors: Tensor, classes: Tensor) -> None:
+    def remember(self, vectors: Tensor, examples: Examples) -> None:
+        classes = send(examples.classes, vectors.device)
         for name, new in (("vectors", vectors), ("classes", classes)):
             self.recent[name] = torch.cat([self.recent.get(name, new[:0]), new])[-RECENT_VECTORS:]
 
@@ -47,14 +51,16 @@ class State:
         self.recent = {name: self.best[name] for name in self.recent if name in self.best}
         network.load_state_dict({name: self.best[name] for name in network.state_dict()})
 
-    def save(self, folder: Path, objective: nn.Module, optimizer: Optimizer) -> None:
+    def save(self, folder: Path, step: nn.Module, optimizer: Optimizer) -> None:
         parts = {
-            "weights": objective.state_dict(),
+            "weights": step.state_dict(),
             "optimizer": optimizer.state(),
             "recent": self.recent,
             "best": self.best,
         }
         tensors = {f"{part}/{name}": value for part, values in parts.items() for name, value in values.items()}
+        owners = {value.data_ptr(): name for name, value in tensors.items()}  # safetensors refuses tied weights
+        tensors |= {name: value.clone() for name, value in tensors.items() if owners[value.data_ptr()] != name}
         facts = {name: value for name, value in vars(self).items() if name not in parts}
         with storage.replacing(folder / CHECKPOINT_FILE) as partial:
             try:
@@ -63,8 +69,8 @@ class State:
                 raise OSError(f"{folder / CHECKPOINT_FILE} could not be written: {error}") from error
 
     @classmethod
-    def restore(cls, folder: Path, objective: nn.Module, optimizer: Optimizer) -> "State":
-        """The last checkpoint, loaded into `objective` and `optimizer`; the start of a run if there is none."""
+    def restore(cls, folder: Path, step: nn.Module, optimizer: Optimizer) -> "State":
+        """The last checkpoint, loaded into `step` and `optimizer`; the start of a run if there is none."""
         if not (path := folder / CHECKPOINT_FILE).exists():
             return cls()
         parts: dict[str, dict[str, Tensor]] = {"weights": {}, "optimizer": {}, "recent": {}, "best": {}}
@@ -76,12 +82,17 @@ class State:
                     parts[part][name] = file.get_tensor(key).clone()
         except SafetensorError as error:
             raise InputError(f"{path} is damaged: {error}") from error
-        storage.check_format(path, int(metadata["format_version"]), FORMAT_VERSION)
-        objective.load_state_dict(parts["weights"])
+        facts = json.loads(metadata["state"])
+        if metadata["format_version"] == "1":  # two things had other names
+            facts["setup_seconds"] = facts.pop("lexicon_seconds")
+            parts["weights"] = {re.sub("^proxies", "objective.proxies", k): v for k, v in parts["weights"].items()}
+        else:
+            storage.check_format(path, int(metadata["format_version"]), FORMAT_VERSION)
+        step.load_state_dict(parts["weights"])
         optimizer.restore(parts["optimizer"])
-        device = next(objective.parameters()).device
+        device = next(step.parameters()).device
         recent = {name: value.to(device) for name, value in parts["recent"].items()}
-        return cls(**json.loads(metadata["state"]), recent=recent, best=parts["best"])
+        return cls(**facts, recent=recent, best=parts["best"])
 
 
 def seed_step(seed: int, step: int, rank: int) -> np.random.Generator:

@@ -61,8 +61,8 @@ def test_windows_cover_every_token_in_order(tokenizers, kind, codes, layout):
     for snippet, text in enumerate(joined_texts(parsed, tokenizer.separator)):
         whole, covered = tokenizer.backend.encode(text).ids, set()
         for number, document in enumerate(each for each in documents if each[schema.SNIPPET] == snippet):
-            start = min(number * layout.window_stride, max(len(whole) - layout.sub_tokens, 0))
-            assert code_ids(document) == whole[start : start + layout.sub_tokens]
+            start = min(number * layout.window_stride, max(len(whole) - layout.sub_tokens(tokenizer), 0))
+            assert code_ids(document) == whole[start : start + layout.sub_tokens(tokenizer)]
             assert len(document["input_ids"]) <= layout.slots
             covered.update(range(start, start + len(code_ids(document))))
         assert covered == set(range(len(whole)))
@@ -119,7 +119,7 @@ def test_special_tokens_in_a_program_are_ordinary_text(tokenizers, tmp_path):
     tokenizer = CodeTokenizer.load(tmp_path)
     (document,) = build_features(parse(['x = "</s>" + "<pad>"']), tokenizer, Layout(512, 0, None)).documents.to_pylist()
     assert tokenizer.backend.decode(code_ids(document)) == 'x = "</s>" + "<pad>"'
-    assert not {tokenizer.end_id, tokenizer.pad_id} & set(code_ids(document))
+    assert not {*tokenizer.suffix, tokenizer.find("<pad>")} & set(code_ids(document))
 
 
 @quick
@@ -132,7 +132,7 @@ def test_packing_export_and_loading_round_trip(tokenizers, tmp_path_factory, cod
     export.write_rows(path, features, np.arange(len(codes)), 128)
     rows = export.read_rows(path)
     assert set(ragged.lengths(rows[schema.INPUT_IDS])) == {128}
-    restored = packing.unpack(rows)
+    restored = export.unpack(rows)
     assert restored.to_pylist() == features.documents.select(restored.column_names).to_pylist()
     for row in rows.to_pylist():
         document_of = row[schema.DOC_IDS]
@@ -163,7 +163,7 @@ def test_rows_of_the_real_corpus_are_97_percent_real_tokens(tokenizers, real_dat
     codes = pq.read_table(real_data / "python.parquet")["code"].to_pylist()[::40]
     features = build_features(parse(codes), tokenizers["each"], Layout(512, 128, None))
     plan = packing.plan_rows(features.slots, 640)
-    assert packing.packing_report(packing.pack(features.documents, plan, 640))["real_token_share"] >= 0.97
+    assert export.packing_report(export.pack(features.documents, plan, 640))["real_token_share"] >= 0.97
 
 
 def test_columns_that_a_file_lacks_take_their_fill_values(tmp_path):

@@ -3,16 +3,17 @@
 import numpy as np
 import pytest
 import torch
-from both_ways import compare, settings
+from both_ways import ATTENTION_TOLERANCE, attention_error, compare, settings
 
 from clonegraph.errors import InputError
 from clonegraph.features.prepared import prepare_data
-from clonegraph.model.engine import Engine
+from clonegraph.model.runtime import Runtime
 from clonegraph.runs import Run
-from clonegraph.training.objective import Objective
+from clonegraph.training.objectives import make_objective
 from clonegraph.training.ranks import Ranks
-from clonegraph.training.samplers import TrainingSet
 from clonegraph.training.setup import first_network
+from clonegraph.training.step import TrainingStep
+from clonegraph.training.training_set import TrainingSet
 from train import train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -25,6 +26,13 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 def test_the_gpu_matches_the_plain_method(programs, checkpoints, precision, compiled, tolerance):
     config = settings(checkpoints["roberta"], precision=precision, code_length=512, data_flow_length=128)
     assert max(compare(programs, checkpoints["roberta"], config, compiled=compiled)) < tolerance
+
+
+@pytest.mark.parametrize(
+    ("dtype", "compiled"), [(torch.float16, False), (torch.bfloat16, False), (torch.bfloat16, True)]
+)
+def test_attention_is_right_at_every_slot(dtype, compiled):
+    assert attention_error(torch.device("cuda"), dtype, compiled) < ATTENTION_TOLERANCE
 
 
 @pytest.mark.parametrize("changes", [{"precision": "fp16"}, {"pretrain_fraction": 0.2, "structure_embeddings": True}])
@@ -46,13 +54,13 @@ def test_passes_that_run_again_keep_their_dropout_masks(tiny_config):
     gradients = []
     for recomputed in (False, True):
         config = tiny_config(dropout=0.3, precision="fp32", max_tokens_per_pass=1280)
-        training, engine = TrainingSet(prepare_data(config), config), Engine.choose("fp32", 640)
-        objective = Objective(first_network(config, training.prepared.tokenizer), training, engine, Ranks())
-        passes = engine.passes
-        object.__setattr__(engine, "passes", lambda documents, _, passes=passes: passes(documents, 1280))
-        objective.max_tokens = 1280 if recomputed else 10**9
-        objective(next(iter(training)), np.random.default_rng(0), False)[0].backward()
-        gradients.append(objective.network.encoder.layers[0].qkv.weight.grad)
+        data = prepare_data(config)
+        network = first_network(data.config, data.tokenizer)
+        step = TrainingStep(network, make_objective(TrainingSet(data), network), Runtime.choose("fp32"), Ranks())
+        network.passes = lambda documents, runtime, _, passes=network.passes: passes(documents, runtime, 1280)
+        step.max_tokens = 1280 if recomputed else 10**9
+        step(next(step.objective.seeded_batches()), np.random.default_rng(0), False)[0].backward()
+        gradients.append(network.encoder.layers[0].qkv.weight.grad)
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
 
 

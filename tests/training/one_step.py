@@ -10,23 +10,31 @@ import numpy as np
 from safetensors.torch import save_file
 
 from clonegraph.config import Config
-from clonegraph.features.documents import Layout
 from clonegraph.features.prepared import prepare_data
-from clonegraph.model.engine import Engine
-from clonegraph.training.objective import Objective
+from clonegraph.model.runtime import Runtime
+from clonegraph.training.objectives import make_objective
 from clonegraph.training.ranks import Ranks
-from clonegraph.training.samplers import TrainingSet
 from clonegraph.training.setup import first_network
+from clonegraph.training.step import TrainingStep
+from clonegraph.training.training_set import TrainingSet
 from train import train
 
 
+def first_step(config):
+    ranks, data = Ranks(), prepare_data(config)
+    network = first_network(data.config, data.tokenizer)
+    return TrainingStep(network, make_objective(TrainingSet(data), network), Runtime.choose(config.precision), ranks)
+
+
+def first_loss(step, wrapped=None):
+    return (wrapped or step)(next(step.objective.seeded_batches()), np.random.default_rng(0), False)[0]
+
+
 def gradients(config):
-    ranks, training = Ranks(), TrainingSet(prepare_data(config), config)
-    engine = Engine.choose(config.precision, Layout.of(config).slots)
-    objective = Objective(first_network(config, training.prepared.tokenizer), training, engine, ranks)
-    shared = ranks.wrap(objective)
-    shared(next(iter(training)), np.random.default_rng(0), False)[0].backward()
-    return {name: parameter.grad.cpu() for name, parameter in objective.named_parameters()}
+    step = first_step(config)
+    shared = step.ranks.wrap(step)
+    first_loss(step, shared).backward()
+    return {name: parameter.grad.cpu() for name, parameter in step.named_parameters()}
 
 
 if __name__ == "__main__":

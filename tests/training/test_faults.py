@@ -18,7 +18,6 @@ import train as train_command
 from clonegraph import storage
 from clonegraph.errors import InputError
 from clonegraph.features.prepared import prepare_data
-from clonegraph.flags import to_yaml
 from clonegraph.runs import Run
 from clonegraph.training import state
 from clonegraph.training.optimizer import Optimizer
@@ -29,7 +28,7 @@ on_a_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="only a CPU repe
 # Imports once, then forks a training process for each line of input, which saves seconds on every kill.
 LAUNCHER = """
 import os, sys, torch._dynamo, sklearn.linear_model, train
-import clonegraph.training.validation, clonegraph.training.monitor, clonegraph.training.folder
+import clonegraph.training.validation, clonegraph.training.monitor, clonegraph.training.run_folder
 for line in sys.stdin:
     if (child := os.fork()) == 0:
         os._exit(train.main(sys.argv[1:]))
@@ -81,7 +80,7 @@ def test_twenty_kills_at_random_moments_lose_nothing(tiny_config, tmp_path):
     started = time.monotonic()
     expected = result(train(replace(config, output_dir=str(tmp_path / "whole"))))
     longest_life = (time.monotonic() - started) / 4
-    (tmp_path / "config.yaml").write_text(to_yaml(replace(config, cache_dir=str(tmp_path / "cache"))))
+    (tmp_path / "config.yaml").write_text(replace(config, cache_dir=str(tmp_path / "cache")).to_yaml())
     rng, kills, runs = random.Random(0), 0, 0
     while kills < 20:  # a run that outlives its killer is checked too, and another is started
         folder, runs = tmp_path / f"run{runs}", runs + 1

@@ -1,32 +1,26 @@
 import json
-import shutil
 from copy import deepcopy
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import torch
-from one_step import gradients
-from safetensors.numpy import load_file
-from transformers import AutoModel
+from one_step import first_loss, first_step, gradients
 
 import evaluate
-import model as model_command
 import preprocess
 from clonegraph.errors import InputError
 from clonegraph.features import ragged, schema, vocabulary
 from clonegraph.features.prepared import prepare_data
 from clonegraph.features.subtokens import joined_texts
-from clonegraph.model.engine import Engine
 from clonegraph.runs import Run
-from clonegraph.training import objective
 from clonegraph.training.optimizer import Muon, Optimizer
-from clonegraph.training.ranks import Ranks
-from clonegraph.training.renaming import Renamer
-from clonegraph.training.samplers import TrainingSet
 from clonegraph.training.schedule import Schedule
 from clonegraph.training.setup import first_network
+from clonegraph.training.step import TrainingStep
+from clonegraph.training.training_set import TrainingSet
 from train import train
 
 CODES = ["n = int(input())\nprint(n * (n + 1) // 2)", "print(input()[::-1])", "s = input()\nprint(sorted(s))"]
@@ -53,8 +47,8 @@ def test_the_pair_head_can_fit_a_small_set(tiny_config, tmp_path):
 def test_a_batch_in_bounded_memory_gives_the_plain_gradients(tiny_config, kind, monkeypatch):
     config = tiny_config(objective=kind, precision="fp32", code_length=128, data_flow_length=32)
     bounded = gradients(replace(config, max_tokens_per_pass=400))
-    monkeypatch.setattr("clonegraph.model.engine.lane_count", lambda: 1)
-    monkeypatch.setattr("clonegraph.model.engine.CPU_ROW", 10**6)
+    monkeypatch.setattr("clonegraph.model.runtime.lane_count", lambda: 1)
+    monkeypatch.setattr("clonegraph.model.graph_encoder.CPU_PASS", 10**6)
     torch.testing.assert_close(bounded, gradients(config), atol=1e-5, rtol=1e-4)
 
 
@@ -96,20 +90,22 @@ def test_the_best_checkpoint_is_the_one_kept(tiny_config, tmp_path):
     assert run.info["best_step"] == best["step"]
     corpus, embedder = prepare_data(run.config).corpus, Run.load(run.folder).embedder
     pairs = corpus.splits["validation"].pairs
-    scores = run.calibration.probability(embedder.similarity.of_pairs(embedder.embed(corpus.parsed), pairs))
+    scores = run.calibration.probability(
+        embedder.similarity.of_pairs(embedder.embed_corpus(corpus, np.arange(len(corpus.groups))), pairs)
+    )
     flagged, labels = scores >= run.calibration.threshold, pairs[:, 2]
     assert 2 * (flagged & (labels == 1)).sum() / (flagged.sum() + labels.sum()) == pytest.approx(best["validation_f1"])
 
 
 def test_no_held_out_text_reaches_the_tokenizer_or_the_pretraining(tiny_config, tmp_path, monkeypatch):
     texts, snippets = [], []
-    fit_bpe, documents = vocabulary.fit_bpe, objective.Objective._documents
+    fit_bpe, documents = vocabulary.fit_bpe, TrainingStep._batches
     monkeypatch.setattr(
         vocabulary, "fit_bpe", lambda given, **options: texts.extend(given) or fit_bpe(given, **options)
     )
     monkeypatch.setattr(
-        objective.Objective,
-        "_documents",
+        TrainingStep,
+        "_batches",
         lambda self, drawn, rng: snippets.extend(drawn) or documents(self, drawn, rng),
     )
     config = tiny_config(pretrain_fraction=0.8, cache_dir=str(tmp_path / "cache"), output_dir=str(tmp_path / "run"))
@@ -120,24 +116,36 @@ def test_no_held_out_text_reaches_the_tokenizer_or_the_pretraining(tiny_config, 
     assert snippets and set(snippets) <= set(training)
 
 
-def test_renaming_changes_variables_consistently_and_nothing_else(tiny_config):
-    prepared = prepare_data(tiny_config())
-    renamed = Renamer(prepared.parsed, prepared.corpus.splits["train"].snippets)(
-        prepared.parsed, np.random.default_rng(0)
+def test_a_batch_comes_from_one_source_and_a_large_source_does_not_drown_a_small_one(tiny_config, tmp_path):
+    rows = [
+        {"group": f"p{problem}", "code": f"print({problem} * {solution} + {problem}{solution}00)"}
+        for problem in range(60)
+        for solution in range(64)
+    ]
+    (tmp_path / "large.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    config = tiny_config(more_datasets=[str(tmp_path / "large.jsonl")], output_dir=str(tmp_path / "run"), max_steps=2)
+    training = TrainingSet(prepare_data(config))
+    batches = islice(training.problem_batches(np.random.default_rng(0), 16, 4), 500)
+    sources = [set(training.data.corpus.sources[batch.snippets]) for batch in batches]
+    assert all(len(each) == 1 for each in sources) and 0.15 < sources.count({0}) / len(sources) < 0.25
+    figures = Run.load(train(config)).info["validation"]
+    assert figures["validation_f1"] == pytest.approx(
+        (figures["validation/demo_f1"] + figures["validation/large_f1"]) / 2
     )
-    assert renamed["tokens"] != prepared.parsed["tokens"]
-    for before, after in zip(prepared.parsed.to_pylist(), renamed["tokens"].to_pylist(), strict=True):
-        names = {}
-        for old, new, variable in zip(before["tokens"], after, before["variables"], strict=True):
-            assert new == (names.setdefault(variable, new) if variable else old)
+
+
+def test_the_log_has_both_rates_and_each_part_alone(tiny_run):
+    first, *_, last = Run.load(tiny_run).log()
+    assert first["learning_rate"] > 0 and first["matrix_learning_rate"] > 0
+    assert len({last[f"{name}_map_at_r"] for name in ("validation", "encoder", "lexical")}) == 3
 
 
 def test_long_snippets_are_dropped_from_training_alone(tiny_config):
     config = tiny_config(code_length=96, drop_long_snippets=True)
     prepared = prepare_data(config)
-    training, too_long = TrainingSet(prepared, config), prepared.features.too_long
+    training, too_long = TrainingSet(prepared), prepared.features.too_long
     assert training.dropped == too_long[prepared.corpus.splits["train"].snippets].sum() > 0
-    assert not too_long[next(iter(training)).snippets].any()
+    assert not too_long[next(training.problem_batches(np.random.default_rng(0), 32, 4)).snippets].any()
     assert too_long[prepared.corpus.splits["validation"].snippets].any()
 
 
@@ -182,25 +190,26 @@ def test_training_from_an_export_alone_gives_the_same_model(tiny_config, tiny_ru
         prepare_data(tiny_config(dataset_name=str(tmp_path / "rows"), num_folds=5))
 
 
-def test_a_run_remembers_what_the_run_it_started_from_saw(tiny_config, tiny_run, tmp_path, capsys):
-    train(tiny_config(model_name_or_path=str(tiny_run), seed=7, max_steps=1, output_dir=str(tmp_path)))
+def test_a_run_never_validates_or_tests_on_what_the_run_it_started_from_learned(
+    tiny_config, tiny_run, tmp_path, capsys
+):
+    train(tiny_config(model_name_or_path=str(tiny_run), data_seed=7, max_steps=1, output_dir=str(tmp_path)))
     parent, child = Run.load(tiny_run).seen_keys(), Run.load(tmp_path).seen_keys()
-    assert all(set(parent[name]) < set(child[name]) for name in ("train", "problems", "validation_problems"))
+    assert len(child["validation"]) and not set(child["validation"]) & set(parent["train"])
     evaluate.main(["--run", str(tmp_path)])
     assert "overlap what was trained or tuned on" in "".join(capsys.readouterr())
 
 
 def test_an_overflow_in_fp16_makes_both_optimizers_skip_the_step(tiny_config):
     config = tiny_config(precision="fp32")
-    training, engine = TrainingSet(prepare_data(config), config), Engine.choose("fp32", 640)
-    module = objective.Objective(first_network(config, training.prepared.tokenizer), training, engine, Ranks())
+    module = first_step(config)
     optimizer, before = Optimizer(module), deepcopy(module.state_dict())
-    optimizer.scaler = torch.GradScaler(engine.device.type)
+    optimizer.scaler = torch.GradScaler(module.runtime.device.type)
     overflow = module.network.encoder.layers[0].qkv.weight.register_hook(lambda gradient: gradient * torch.nan)
-    optimizer.step(module(next(iter(training)), np.random.default_rng(0), False)[0], 1.0)
+    optimizer.step(first_loss(module), 1.0)
     torch.testing.assert_close(module.state_dict(), before, atol=0, rtol=0)
     overflow.remove()
-    optimizer.step(module(next(iter(training)), np.random.default_rng(0), False)[0], 1.0)
+    optimizer.step(first_loss(module), 1.0)
     assert not any(torch.equal(value, before[name]) for name, value in module.state_dict().items())
 
 
@@ -213,30 +222,6 @@ def test_word_vectors_extend_the_vocabulary_and_start_its_embeddings(tiny_config
     ]
     torch.testing.assert_close(2 * rows[0], rows[1])
     assert abs(rows[0] @ rows[2]) < 1e-6
-
-
-def test_a_moved_or_exported_run_scores_the_same_and_names_no_local_path(tiny_run, tmp_path):
-    moved = shutil.copytree(tiny_run, tmp_path / "moved")
-    assert model_command.main(["--run", str(moved), "--export", str(tmp_path / "hub")]) == 0
-    shutil.rmtree(moved)
-    np.testing.assert_array_equal(embed(tmp_path / "hub"), embed(tiny_run))
-    f1 = Run.load(tiny_run).info["validation"]["validation_f1"]
-    card = (tmp_path / "hub" / "README.md").read_text()
-    assert f"{f1:.4f}" in card or "TF-IDF" in card  # another test may have evaluated this run
-    assert not any(str(tmp_path.parent).encode() in path.read_bytes() for path in (tmp_path / "hub").iterdir())
-
-
-def test_transformers_opens_a_runs_encoder(tiny_run):
-    loaded = AutoModel.from_pretrained(tiny_run, add_pooling_layer=False).state_dict()
-    stored = load_file(tiny_run / "model.safetensors")
-    assert all(np.array_equal(value.numpy(), stored[name]) for name, value in loaded.items())
-
-
-def test_a_run_from_a_later_release_is_refused(tiny_run, tmp_path):
-    folder = shutil.copytree(tiny_run, tmp_path / "run")
-    (folder / "run.json").write_text('{"format_version": 99}')
-    with pytest.raises(InputError, match="format version 99"):
-        Run.load(folder)
 
 
 def test_many_pairs_score_as_few_do(tiny_run):
@@ -253,4 +238,4 @@ def test_a_427_kb_snippet_is_scored_in_passes_of_bounded_size(tiny_run):
     code = "".join(f"value_{n % 97} = value_{n % 89} + {n:06}\n" for n in range(15_000))
     assert len(code) > 427_000
     assert 0.5 < np.linalg.norm(embedder.embed(embedder.parse([code], ["python"]))) < 1.0001
-    assert sum(slots) > 200_000 and max(slots) <= (65_536 if embedder.engine.on_gpu else 2700)
+    assert sum(slots) > 200_000 and max(slots) <= (65_536 if embedder.runtime.on_gpu else 2700)

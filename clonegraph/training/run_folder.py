@@ -1,39 +1,31 @@
 """Opening a run's folder, new or resumed, and writing the finished run into it."""
 
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
-from importlib import metadata
+from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 from filelock import FileLock, Timeout
-from safetensors.numpy import save
 
 from clonegraph import hub, runs, storage
 from clonegraph.config import Config
-from clonegraph.data.leakage import seen_keys
+from clonegraph.data.leakage import merge_seen_keys, seen_keys
 from clonegraph.errors import InputError
-from clonegraph.features.prepared import Prepared
-from clonegraph.features.shape import SHAPE_FILE
-from clonegraph.flags import to_yaml
+from clonegraph.features.prepared import PreparedData
 from clonegraph.model.calibration import Calibration
-from clonegraph.source.languages import grammar_versions
-
-if TYPE_CHECKING:
-    from clonegraph.model.embedding_head import Space
-    from clonegraph.model.network import GraphCodeBERTForCloneDetection
+from clonegraph.model.embedding_head import EmbeddingHead
+from clonegraph.model.network import GraphCodeBERTForCloneDetection
+from clonegraph.training.state import CHECKPOINT_FILE
+from clonegraph.training.training_set import TrainingSet
 
 LOCK_FILE = ".training.lock"
-LIBRARIES = ("torch", "transformers", "tokenizers", "pyarrow", "numpy")
 # These say where and how fast a run works, not what it learns. The data is compared by its fingerprint.
 _MAY_CHANGE = {"dataset_name", "output_dir", "resume", "cache_dir", "preprocessing_num_workers", "checkpoint_minutes"}
-_MAY_CHANGE |= {"compile", "max_tokens_per_pass"}
+_MAY_CHANGE |= {"more_datasets", "device", "compile", "max_tokens_per_pass"}
 
 
 def unfinished_run(output_dir: str | None) -> Path | None:
@@ -67,8 +59,9 @@ def choose_folder(config: Config) -> Path | None:
 
 
 @contextmanager
-def opened(folder: Path | None, config: Config, prepared: Prepared, dropped: int) -> Iterator[Path]:
+def opened(folder: Path | None, training_set: TrainingSet) -> Iterator[Path]:
     """Hold the folder for this process, with the settings and the report on the data written into it."""
+    prepared, config, dropped = training_set.data, training_set.config, training_set.dropped
     folder = folder or _new_folder()
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -83,7 +76,7 @@ def opened(folder: Path | None, config: Config, prepared: Prepared, dropped: int
         for leftover in folder.glob(".*"):
             if ".partial." in leftover.name or leftover.name.startswith(".tmp"):
                 leftover.unlink()
-        storage.write_text(folder / runs.CONFIG_FILE, to_yaml(_as_stored(config)))
+        runs.write_config(folder, _as_stored(config))
         storage.write_json(
             report, {"fingerprint": fingerprint, "long_training_snippets_dropped": dropped, **prepared.report}
         )
@@ -94,15 +87,6 @@ def opened(folder: Path | None, config: Config, prepared: Prepared, dropped: int
 def _refuse_finished(folder: Path) -> None:
     if (folder / runs.RUN_FILE).exists():
         raise InputError(f"{folder} holds a finished run, which is never overwritten; name another --output_dir")
-
-
-def inherited_keys(config: Config) -> dict[str, np.ndarray]:
-    """A run that starts from another has seen all that that one saw."""
-    if config.from_scratch:
-        return {}
-    parent = hub.model_folder(config.model_name_or_path, [runs.SEEN_FILE, SHAPE_FILE])
-    keys = runs.read_seen_keys(parent) if (parent / runs.SEEN_FILE).exists() else {}
-    return {name: values for name, values in keys.items() if name not in ("source", "test")}
 
 
 def _new_folder() -> Path:
@@ -119,43 +103,30 @@ def _new_folder() -> Path:
 
 def _as_stored(config: Config) -> Config:
     """With local paths made absolute, so that the run can be evaluated and resumed from anywhere."""
-    paths: dict[str, Any] = {}
-    for name in ("dataset_name", "model_name_or_path", "glove_path"):
-        value = getattr(config, name)
-        if value and value not in ("demo", "scratch") and (path := Path(value).expanduser()).exists():
-            paths[name] = os.path.abspath(path)  # noqa: PTH100 (a link keeps its own name and ending)
-    return replace(config, resume=False, output_dir=None, **paths)
+
+    def absolute(name: str) -> str:
+        is_local = name not in ("demo", "scratch") and Path(name).expanduser().exists()
+        return os.path.abspath(Path(name).expanduser()) if is_local else name  # noqa: PTH100 (a link keeps its name)
+
+    return replace(config.with_paths(absolute), resume=False, output_dir=None)
 
 
 def finish(
     folder: Path,
-    network: "GraphCodeBERTForCloneDetection",
-    space: "Space | None",
+    data: PreparedData,
+    network: GraphCodeBERTForCloneDetection,
+    head: EmbeddingHead | None,
+    inherited: runs.Seen,
     calibration: Calibration,
-    prepared: Prepared,
-    inherited: dict[str, np.ndarray],
     facts: dict[str, Any],
 ) -> None:
-    from clonegraph.model.embedding_head import SPACE_FILE
-    from clonegraph.model.weights import WEIGHTS_FILE, save_network
-    from clonegraph.training.state import CHECKPOINT_FILE
-
-    save_network(network, folder, prepared.tokenizer.pad_id)
-    prepared.tokenizer.save(folder)
-    if space:
-        space.save(folder)
-    seen = {name: np.union1d(keys, inherited.get(name, keys)) for name, keys in seen_keys(prepared.corpus).items()}
-    storage.write_bytes(folder / runs.SEEN_FILE, save(seen))
-    contents = [storage.file_digest(folder / name) for name in (WEIGHTS_FILE, SPACE_FILE) if (folder / name).exists()]
-    versions = {name: metadata.version(name) for name in LIBRARIES} | {"python": platform.python_version()}
-    record = {
-        "format_version": runs.FORMAT_VERSION,
-        "finished": datetime.now(UTC).isoformat(timespec="microseconds"),
-        "fingerprint": storage.digest(contents, prepared.tokenizer.key),
-        "data_fingerprint": prepared.corpus.fingerprint,
-        "calibration": asdict(calibration),
-        **facts,
-        "versions": versions | {"grammars": grammar_versions()},
+    corpus, config = data.corpus, data.config
+    origins = {
+        "data_fingerprint": corpus.fingerprint,
+        "data_fingerprints": [report.get("fingerprint", corpus.fingerprint) for report in corpus.source_reports],
+        "data_revisions": [report["data"].get("revision") for report in corpus.source_reports],
+        "model_revision": None if config.from_scratch else hub.revision(config.model_name_or_path),
     }
-    storage.write_json(folder / runs.RUN_FILE, record)
+    seen = merge_seen_keys(seen_keys(corpus), inherited)
+    runs.write_run(folder, data.tokenizer, network, head, seen, calibration, facts | origins)
     (folder / CHECKPOINT_FILE).unlink(missing_ok=True)

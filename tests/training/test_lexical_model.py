@@ -1,6 +1,5 @@
 """The lexical part: its terms, its table, and what it is trained on."""
 
-import shutil
 import signal
 from contextlib import nullcontext
 from dataclasses import replace
@@ -8,30 +7,26 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
 
-from benchmarks import parts
-from clonegraph.errors import InputError
 from clonegraph.features import terms
 from clonegraph.features.prepared import prepare_data
 from clonegraph.metrics import average_precisions_at_r
-from clonegraph.runs import Run
 from clonegraph.source.parsing import analyse_all
-from clonegraph.training import lexicon, setup
-from clonegraph.training.samplers import TrainingSet
+from clonegraph.training import lexical_training, setup
 from clonegraph.training.schedule import Schedule
+from clonegraph.training.training_set import TrainingSet
 from train import train
 
 
 @pytest.fixture(scope="module")
 def training(tiny_config):
     config = tiny_config()
-    return TrainingSet(prepare_data(config), config)
+    return TrainingSet(prepare_data(config))
 
 
 @pytest.fixture(scope="module")
 def trained(training):
-    return lexicon.train_lexicon(training)
+    return lexical_training.train_lexical_model(training)
 
 
 def terms_of(parsed):
@@ -52,7 +47,7 @@ def plain_terms(tokens, variables):
 
 
 def test_snippets_share_the_terms_that_plain_sets_share(training):
-    parsed = training.prepared.parsed.slice(0, 12)
+    parsed = training.data.parsed.slice(0, 12)
     plain = [plain_terms(row["tokens"], row["variables"]) for row in parsed.to_pylist()]
     hashed = list(map(set, terms_of(parsed)))
     differences = [
@@ -68,7 +63,7 @@ def test_the_hashes_that_stored_runs_depend_on_stay_as_they_are():
 
 
 def test_a_vector_is_the_sum_of_the_known_terms_in_any_block(training, trained):
-    codes = ["", *training.prepared.corpus.snippets["code"].to_pylist() * 3, "never_seen_before"]
+    codes = ["", *training.data.corpus.snippets["code"].to_pylist() * 3, "never_seen_before"]
     parsed, table = analyse_all(codes, ["python"] * len(codes)), trained.table
     assert len(parsed) > terms.BLOCK
     vectors = table(parsed)
@@ -83,20 +78,22 @@ def test_snippets_with_no_known_term_are_not_alike(trained):
 
 def test_training_ranks_clones_better_than_the_random_start(training, trained, monkeypatch):
     def ranking(table):
-        vectors = torch.nn.functional.normalize(table(training.prepared.parsed.take(training.snippets))).numpy()
-        return average_precisions_at_r(lambda a, b: a @ b.T, vectors, training.groups[training.snippets]).mean()
+        vectors = torch.nn.functional.normalize(table(training.data.parsed.take(training.snippets))).numpy()
+        return average_precisions_at_r(
+            lambda a, b: a @ b.T, vectors, training.data.corpus.groups[training.snippets]
+        ).mean()
 
-    monkeypatch.setattr(lexicon, "LEARNING_RATE", 0.0)
-    assert ranking(trained.table) > 0.9 > 0.5 > ranking(lexicon.train_lexicon(training).table)
+    monkeypatch.setattr(lexical_training, "LEARNING_RATE", 0.0)
+    assert ranking(trained.table) > 0.9 > 0.5 > ranking(lexical_training.train_lexical_model(training).table)
 
 
 def test_held_out_code_has_no_effect_on_it(training, trained):
-    prepared = training.prepared
+    prepared = training.data
     rows = np.full(len(prepared.parsed), training.snippets[0])
     rows[training.snippets] = training.snippets
-    other = lexicon.train_lexicon(TrainingSet(replace(prepared, parsed=prepared.parsed.take(rows)), training.config))
+    other = lexical_training.train_lexical_model(TrainingSet(replace(prepared, parsed=prepared.parsed.take(rows))))
     assert torch.equal(other(prepared.parsed), trained(prepared.parsed))
-    assert torch.equal(other.crowding.moments, trained.crowding.moments)
+    assert torch.equal(other.hubness.moments, trained.hubness.moments)
 
 
 def test_its_time_comes_out_of_the_budget(tiny_config):
@@ -106,23 +103,9 @@ def test_its_time_comes_out_of_the_budget(tiny_config):
 
 def test_resuming_keeps_the_budget_however_long_it_takes_again(tiny_config, tmp_path, monkeypatch):
     config, spent, plan = tiny_config(output_dir=str(tmp_path), resume=True), [], Schedule.of
-    monkeypatch.setattr(Schedule, "of", lambda *given: spent.append(given[2]) or plan(*given))
+    monkeypatch.setattr(Schedule, "of", lambda *given: spent.extend(given[2:]) or plan(*given))
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(setup, "stop_requests", lambda: nullcontext([signal.SIGTERM]))
         train(config)
     train(config)
     assert spent[0] == spent[1] > 0
-
-
-def test_a_run_that_has_lost_it_is_refused(tiny_run, tmp_path):
-    path = shutil.copytree(tiny_run, tmp_path / "run") / "space.safetensors"
-    save_file({name: tensor.clone() for name, tensor in load_file(path).items() if name != "terms"}, path)
-    with pytest.raises(InputError, match="lacks the tensor 'terms'"):
-        _ = Run.load(path.parent).embedder
-
-
-def test_the_parts_benchmark_starts_from_the_runs_own_figures(tiny_run, capsys):
-    parts.main([str(tiny_run)])
-    whole = capsys.readouterr().out.splitlines()[2].split("|")
-    expected = Run.load(tiny_run).info["validation"]
-    assert [float(cell) for cell in whole[2:4]] == pytest.approx(list(expected.values()), abs=0.01)

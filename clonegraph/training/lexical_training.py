@@ -1,53 +1,59 @@
-"""Train the lexical model. It is linear, so it takes seconds, and its errors are not the encoder's."""
+"""Train the lexical model. It is linear, so it takes seconds, and its errors are not the encoder's.
 
-from dataclasses import replace
+It has its own loss and batches, so that a change to the encoder's objective leaves it as it is.
+"""
+
 from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 import torch
+from torch import Tensor
+from torch.nn import functional as F
 
 from clonegraph.features import ragged
 from clonegraph.features.terms import BLOCK, TERMS, find_terms
-from clonegraph.model.embedding_head import Crowding, Lexicon, Whitening
-from clonegraph.model.lexical import TermTable
-from clonegraph.training import losses
-from clonegraph.training.samplers import TrainingSet
+from clonegraph.model.lexical import HubnessPenalty, LexicalModel, TermTable
+from clonegraph.model.whitening import Whitening
 from clonegraph.training.schedule import rise_and_fall
+from clonegraph.training.training_set import RENAMED_SHARE, Examples, TrainingSet
 
 # More terms or more steps fit the training problems better, and new ones worse.
 MOST_TERMS, MOST_STEPS, FEWEST_STEPS, EPOCHS = 1 << 15, 400, 40, 8
-BATCH_SIZE, TEMPERATURE, DROPOUT = 512, 0.1, 0.25
+BATCH_SIZE, SOLUTIONS, TEMPERATURE, DROPOUT, RENAME_PROBABILITY = 512, 4, 0.1, 0.25, 0.25
 INITIAL_DEVIATION, LEARNING_RATE, WARMUP = 0.01, 2e-3, 0.05
 EPSILON = 1e-4  # large, so that Adam moves rare terms less than common ones
 WHITENING_STEPS = 40
 
 
-def train_lexicon(training: TrainingSet) -> Lexicon:
+def train_lexical_model(training: TrainingSet) -> LexicalModel:
     config = training.config
-    dealer = TrainingSet(training.prepared, replace(config, batch_size=BATCH_SIZE))
-    steps = int(np.clip(EPOCHS * dealer.steps_per_epoch, FEWEST_STEPS, MOST_STEPS))
-    batches = list(islice(dealer, steps))
-    snippets = np.unique(np.concatenate([batch.snippets for batch in batches]))
-    parsed = training.prepared.parsed.select(["tokens", "variables"]).take(snippets)
     rng = np.random.default_rng(config.seed)
+    if training.has_problems:
+        stream, epoch = training.problem_batches(rng, BATCH_SIZE, SOLUTIONS), len(training.snippets)
+    else:
+        stream, epoch = training.pair_batches(rng, BATCH_SIZE), 2 * len(training.pairs)
+    first = next(stream)
+    steps = int(np.clip(EPOCHS * epoch / len(first.snippets), FEWEST_STEPS, MOST_STEPS))
+    batches = [first, *islice(stream, steps - 1)]
+    snippets = np.unique(np.concatenate([batch.snippets for batch in batches]))
+    parsed = training.data.parsed.select(["tokens", "variables"]).take(snippets)
     table = _first_table(parsed, config.lexical_size, config.seed)
-    renamed = (training.rename(parsed.slice(start, BLOCK), rng) for start in range(0, len(parsed), BLOCK))
+    renamed = (training.renamer(parsed.slice(at, BLOCK), rng, RENAMED_SHARE) for at in range(0, len(parsed), BLOCK))
     blocks = (table.look_up(*block) for each in chain([parsed], renamed) for block in find_terms(each))
     rows, counts = map(np.concatenate, zip(*blocks, strict=True))  # each snippet as it is, then each with new names
     begins = ragged.offsets(counts)
 
-    def embed(chosen: np.ndarray, dropout: float) -> torch.Tensor:
-        is_renamed = rng.random(len(chosen)) < config.rename_probability
+    def embed(chosen: np.ndarray, dropout: float) -> Tensor:
+        is_renamed = rng.random(len(chosen)) < RENAME_PROBABILITY
         places = np.searchsorted(snippets, chosen) + len(snippets) * is_renamed
         found = rows[ragged.ranges(begins[places], counts[places])]
         return table.add_up(*ragged.keep(found, counts[places], rng.random(len(found), np.float32) >= dropout))
 
-    class_weights = training.class_weights(table.vectors.device)
     optimizer = torch.optim.Adam([table.vectors.requires_grad_()], eps=EPSILON, fused=True)
     for step, batch in enumerate(batches):
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * rise_and_fall((step + 0.5) / steps, WARMUP)
-        losses.of_examples(embed(batch.snippets, DROPOUT), batch, TEMPERATURE, class_weights).backward()
+        _loss(embed(batch.snippets, DROPOUT), batch).backward()
         optimizer.step()
         optimizer.zero_grad()
     table.vectors.requires_grad_(False).copy_(table.vectors.half())  # as it is stored
@@ -55,7 +61,16 @@ def train_lexicon(training: TrainingSet) -> Lexicon:
     vectors = torch.cat([embed(batch.snippets, 0.0) for batch in batches[:WHITENING_STEPS]])
     classes = np.concatenate([batch.classes for batch in batches[:WHITENING_STEPS]])
     whitening = Whitening.fit(vectors, torch.from_numpy(classes))
-    return Lexicon(table, whitening, Crowding.fit(whitening(vectors)))
+    return LexicalModel(table, whitening, HubnessPenalty.fit(whitening(vectors)))
+
+
+def _loss(vectors: Tensor, batch: Examples) -> Tensor:
+    """Each snippet should find its clones in the batch; of labelled pairs, the clones should pass a cosine of 0.5."""
+    if batch.labels is not None:
+        log_odds = (F.cosine_similarity(*vectors.chunk(2)) - 0.5) / TEMPERATURE
+        return F.binary_cross_entropy_with_logits(log_odds, torch.from_numpy(batch.labels).float())
+    unit, clones = F.normalize(vectors), torch.from_numpy(batch.classes[:, None] == batch.classes).fill_diagonal_(False)
+    return F.cross_entropy((unit @ unit.T / TEMPERATURE).fill_diagonal_(-1e4), clones / clones.sum(1, keepdim=True))
 
 
 def _first_table(parsed: pa.Table, size: int, seed: int) -> TermTable:

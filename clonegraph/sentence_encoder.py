@@ -1,0 +1,43 @@
+"""What `SentenceTransformer(RUN, trust_remote_code=True)` loads. Runs name this class, so it stays where it is."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from sentence_transformers.base.modules import InputModule
+
+from clonegraph.errors import InputError
+from clonegraph.publishing import export_run
+from clonegraph.runs import Run
+
+
+class SentenceEncoder(InputModule):
+    """Gives clonegraph's own vectors. `encode(codes, language="java")` names the language."""
+
+    forward_kwargs = {"language"}  # noqa: RUF012
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run = run
+
+    @classmethod
+    def load(cls, model_name_or_path: str, revision: str | None = None, **_: Any) -> "SentenceEncoder":  # type: ignore[override]
+        is_pinned = revision and not Path(model_name_or_path).exists()
+        run = Run.open(f"{model_name_or_path}@{revision}" if is_pinned else model_name_or_path)
+        if run.config.objective == "pair":
+            raise InputError("this run scores a pair with its pair head, so its vectors cannot be compared by cosine")
+        return cls(run)
+
+    def preprocess(self, inputs: Any, prompt: str | None = None, **_: Any) -> dict[str, Any]:
+        return {"codes": list(inputs)}
+
+    def forward(self, features: dict[str, Any], language: str = "python", **_: Any) -> dict[str, Any]:
+        embedder, codes = self.run.embedder, features["codes"]
+        vectors = embedder.embed(embedder.parse(codes, [language] * len(codes)))
+        return features | {"sentence_embedding": torch.from_numpy(vectors)}
+
+    def get_embedding_dimension(self) -> int:
+        return self.run.embedder.size
+
+    def save(self, output_path: str, *_: Any, **__: Any) -> None:
+        export_run(self.run, Path(output_path))
