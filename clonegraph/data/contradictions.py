@@ -24,7 +24,7 @@ def without_contradictions(pool: Pool) -> Pool:
     sides = {name: np.sort(texts[pairs[:, :2]], axis=1) for name, pairs in listed.items()}
     keys = {name: each[:, 0] << 32 | each[:, 1] for name, each in sides.items()}
     labelled = [np.concatenate([keys[name][listed[name][:, 2] == label] for name in listed]) for label in (0, 1)]
-    disputed = np.intersect1d(*labelled)
+    disputed = np.intersect1d(labelled[0], labelled[1])
     parts, dropped, kept = dict(pool.parts), Counter[str](), 0
     for name, pairs in listed.items():
         itself = (sides[name][:, 0] == sides[name][:, 1]) & (pairs[:, 2] == 0)

@@ -1,7 +1,7 @@
 """The corpus: one or more data sets, split, kept from leaking into each other, sampled and joined."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,13 @@ class Corpus:
     """Identifies `parsed`: the code, its languages, the grammars and the parser."""
     fingerprint: str
     """Identifies the pool and how it was dealt, however many pairs are sampled and whatever other data took out."""
+    source_sketches: list[np.ndarray] = field(default_factory=list, repr=False)
+    """From the cache. A saved corpus makes them again when they are needed."""
+
+    @cached_property
+    def sketches(self) -> np.ndarray:
+        """Of the problems of a corpus with one source."""
+        return self.source_sketches[0] if self.source_sketches else leakage.sketch(self.snippets, self.parsed)
 
     @property
     def source_reports(self) -> list[dict[str, Any]]:
@@ -84,7 +91,7 @@ class Corpus:
             for name, split in self.splits.items()
         }
         snippets, parsed, report = self.snippets[start:end], self.parsed[start:end], self.source_reports[number]
-        keys = report["pool_key"], report["fingerprint"]
+        keys = report["pool_key"], report["fingerprint"], self.source_sketches[number : number + 1]
         return Corpus(snippets, parsed, number_groups(snippets), splits, self.class_weights, report, *keys)
 
     def save(self, folder: Path) -> None:
@@ -164,7 +171,9 @@ def load_corpus(
         report = totals(reports) | {"sources": reports}
         pool_key, fingerprint = (digest([each[key] for each in reports]) for key in ("pool_key", "fingerprint"))
     report, groups = report | {"class_weighting": weighting}, _number_problems(snippets, reports)
-    corpus = Corpus(snippets, parsed, groups, splits, weights, report, pool_key, fingerprint)
+    corpus = Corpus(
+        snippets, parsed, groups, splits, weights, report, pool_key, fingerprint, [each.sketches for each in datasets]
+    )
     if for_training or not others:
         leakage.gate(corpus, problems=for_training)
     return corpus

@@ -1,6 +1,8 @@
 """One data set by itself: read, parsed and dealt into splits, through the cache."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from clonegraph.data.data_report import describe_parsing
 from clonegraph.data.near_duplicates import find_near_duplicates
 from clonegraph.data.pool import Part, Pool, number_groups
 from clonegraph.data.readers import read_pool
+from clonegraph.data.sketches import same_problems
 from clonegraph.data.sources import content_key, find_source
 from clonegraph.data.splits import SPLITS, make_splits, missing_class
 from clonegraph.errors import InputError
@@ -34,6 +37,7 @@ class Dataset:
     snippets: pa.Table
     parsed: pa.Table
     groups: np.ndarray
+    sketches: np.ndarray
     splits: dict[str, Part]
     report: dict[str, Any]
     pool_key: str
@@ -68,15 +72,33 @@ def load_dataset(config: Config, for_training: bool) -> Dataset:
     pool, data = _load_pool(config, cache_dir)
     groups = number_groups(pool.snippets)
 
+    pool_key = digest(data.pop("code_key"), grammar_versions(), code_version("source"))
+    snippets_key, notes = data.pop("snippets_key"), data.pop("notes")
+    parse = cache(lambda: _load_parsed(pool, pool_key, config, cache_dir))
+
+    def remembered(name: str, key: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        key = digest(pool_key, snippets_key, key, code_version("data"))
+        return np.load(
+            cached(cache_dir, name, key, lambda folder: np.save(folder / "array.npy", compute())) / "array.npy"
+        )
+
+    def infer(part: Part) -> np.ndarray:
+        def compute() -> np.ndarray:
+            from clonegraph.data.inferred_problems import infer_problems
+
+            assert part.pairs is not None
+            return infer_problems(part.pairs, parse()[0])
+
+        return remembered("inferred", _part_digest(part), compute)
+
     # Whatever can be refused without parsing is refused first.
-    parts = make_splits(pool, groups, config, for_training)
+    parts, dealing = make_splits(pool, groups, config, for_training, infer)
     if for_training:
         leakage.check_problems(parts, pool.snippets, groups)
         check_classes(parts, SPLITS, groups, config)
     data["rows_dropped"] = data["rows_dropped"] | _rows_lost(pool, parts)
 
-    pool_key = digest(data.pop("code_key"), grammar_versions(), code_version("source"))
-    parsed, parsing = _load_parsed(pool, pool_key, config, cache_dir)
+    parsed, parsing = parse()
     parts, removed = leakage.remove_copies(parts, pool.snippets, parsed, keep_test_whole=pool.benchmark)
     if for_training:
         check_classes(
@@ -84,15 +106,21 @@ def load_dataset(config: Config, for_training: bool) -> Dataset:
         )
     elif missing_class(parts["test"], groups) == "pairs":  # one class still gives recall or the false-positive rate
         raise InputError(f"{config.dataset_name}: the test split has no pairs")
-    fingerprint = digest(data.pop("snippets_key"), {name: _part_digest(part) for name, part in parts.items()})
+    fingerprint = digest(snippets_key, {name: _part_digest(part) for name, part in parts.items()})
 
     def save_near_duplicates(folder: Path) -> None:
         write_json(folder / "report.json", find_near_duplicates(parts, pool.snippets, parsed))
 
     near = cached(cache_dir, "near", digest(pool_key, fingerprint, code_version("data")), save_near_duplicates)
     found = {"removed": removed, "left_out": [], "near_duplicates": read_json(near / "report.json")}
-    report = {"data": data, "leakage": found, "parsing": parsing, "notes": data.pop("notes")}
-    return Dataset(config, pool.snippets, parsed, groups, parts, report, pool_key, fingerprint)
+    report = {"data": data, "leakage": found, "parsing": parsing, "notes": notes + dealing}
+    sketches = remembered("sketches", None, lambda: leakage.sketch(pool.snippets, parsed))
+    dataset = Dataset(config, pool.snippets, parsed, groups, sketches, parts, report, pool_key, fingerprint)
+    if for_training and len(sketches):
+        dataset = leakage.without_returning_problems(
+            dataset, remembered("same", None, lambda: same_problems(sketches, sketches))
+        )
+    return dataset
 
 
 def _load_pool(config: Config, cache_dir: Path) -> tuple[Pool, dict[str, Any]]:

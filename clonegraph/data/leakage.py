@@ -11,6 +11,7 @@ import xxhash
 from clonegraph.data.arrow import numbers
 from clonegraph.data.columns import problem_key
 from clonegraph.data.pool import SNIPPET_SCHEMA, Part
+from clonegraph.data.sketches import same_problems, sketch_problems
 from clonegraph.errors import InputError
 
 if TYPE_CHECKING:
@@ -88,6 +89,25 @@ def gate(corpus: "Corpus", *, problems: bool = True) -> None:
             raise InputError(f"leak: a pair of {name} uses a snippet from outside that split")
 
 
+def sketch(snippets: pa.Table, parsed: pa.Table) -> np.ndarray:
+    """The sketches of one source's problems."""
+    size = 0 if snippets["group"].null_count else len(snippets)
+    return sketch_problems(_problem_hashes(snippets[:size]).astype(np.uint32), snippets[:size], parsed[:size])
+
+
+def without_returning_problems(dataset: "Dataset", same: np.ndarray) -> "Dataset":
+    """A problem that a later split has under another name leaves the earlier one, so test stays as it was published."""
+    names, before = _problem_hashes(dataset.snippets).astype(np.uint32), dataset.splits
+    for split, later in LATER_SPLITS.items():
+        members, held_out = before[split].snippets, np.concatenate([before[name].snippets for name in later])
+        returning = same[np.isin(same[:, 0], names[members]) & np.isin(same[:, 1], names[held_out])]
+        twins = dataset.snippets["group"].take(held_out[np.isin(names[held_out], returning[:, 1])]).unique()
+        cause = f"the same by content as the held-out {', '.join(twins[:EXAMPLES].to_pylist())}"
+        leaking = members[np.isin(names[members], returning[:, 0])]
+        dataset = dataset.without(split, leaking, cause, f"without what is {cause}")
+    return dataset
+
+
 def keep_apart(datasets: list["Dataset"], inherited: Seen) -> list["Dataset"]:
     """Take out of train and validation what a later split of another source has. No test split changes."""
     records = [_record(dataset) for dataset in datasets] if len(datasets) > 1 else []
@@ -95,15 +115,16 @@ def keep_apart(datasets: list["Dataset"], inherited: Seen) -> list["Dataset"]:
     for number, dataset in enumerate(datasets):
         for other, record in enumerate(records):
             name = datasets[other].config.dataset_name
-            if other != number and datasets[other].fingerprint == dataset.fingerprint:
+            if other == number:
+                continue
+            if datasets[other].fingerprint == dataset.fingerprint:
                 raise InputError(f"{dataset.config.dataset_name} and {name} are the same data; give it once")
-            for split, later in LATER_SPLITS.items() if other != number else ():
-                leaking = _known(record, later, dataset, split)
+            for split, leaking in _known(record, dataset, LATER_SPLITS).items():
                 dataset = dataset.without(split, leaking, f"held out by {name}", f"without what {name} holds out")
         for record in _records(inherited):
             dataset = dataset.without(
                 "validation",
-                _known(record, ("train",), dataset, "validation"),
+                _known(record, dataset, {"validation": ("train",)})["validation"],
                 "learned by the earlier run",
                 "without what the earlier run was trained on (give that run's --data_seed, or more data)",
             )
@@ -112,7 +133,7 @@ def keep_apart(datasets: list["Dataset"], inherited: Seen) -> list["Dataset"]:
 
 
 def seen_keys(corpus: "Corpus") -> dict[str, np.ndarray]:
-    """What a run stores of its data: int64 hashes, from which neither code nor names can be read.
+    """What a run stores of its data: hashes, and neither code nor names.
 
     There is a record for each source. The tensors of the second are named `train/1` and so on.
     """
@@ -130,7 +151,7 @@ def overlap(seen: Seen, corpus: "Corpus", split: str) -> np.ndarray:
     found = [np.empty(0, np.int32)]
     for number in range(len(corpus.source_names)):
         source, start = corpus.source(number), int(np.searchsorted(corpus.sources, number))
-        found += [start + _known(record, ("train", "validation"), source, split) for record in _records(seen)]
+        found += [start + _known(record, source, {split: ("train", "validation")})[split] for record in _records(seen)]
     return np.unique(np.concatenate(found))
 
 
@@ -140,10 +161,11 @@ def source_key(content: str) -> int:
 
 
 def _record(data: "Corpus | Dataset") -> dict[str, np.ndarray]:
-    keys, names = numbers(data.parsed["renamed_key"]), _problem_hashes(data)
+    keys, names = numbers(data.parsed["renamed_key"]), _problem_hashes(data.snippets)
     record = {
         "content": np.array([source_key(data.report["data"]["content"])]),
         "solutions": np.unique((keys ^ names)[data.groups >= 0]),  # a program together with its problem's name
+        "sketches": data.sketches,  # of all its problems, so that a comparison is the same in training and after it
     }
     for name, split in data.splits.items():
         record[name] = np.unique(keys[split.snippets])
@@ -167,37 +189,40 @@ def _records(seen: Seen) -> list[dict[str, np.ndarray]]:
     return list(records.values())
 
 
-def _known(record: Seen, splits: tuple[str, ...], data: "Corpus | Dataset", split: str) -> np.ndarray:
-    """The snippets of `split` that are in the record's `splits`, or solve one of their problems.
+def _known(record: Seen, data: "Corpus | Dataset", against: Mapping[str, tuple[str, ...]]) -> dict[str, np.ndarray]:
+    """For some splits of `data`, the snippets that are in the given splits of the record, or solve their problems.
 
     Unrelated data sets both call a problem "1", so a name counts only where shared files or programs show that it
-    means the same. A problem under a new name is known by the copies among its solutions.
+    means the same. A problem under a new name is known by the copies among its solutions, or by its sketch.
     """
 
     def stored(names: Iterable[str]) -> np.ndarray:
         return np.concatenate([record.get(name, np.empty(0, np.int64)) for name in names])
 
-    snippets, groups, keys = data.splits[split].snippets, data.groups, numbers(data.parsed["renamed_key"])
-    known = np.isin(keys, stored(splits))
-    if groups[0] >= 0:
-        distinct = snippets[np.unique(np.stack([groups[snippets], keys[snippets]]), axis=1, return_index=True)[1]]
-        solutions = np.bincount(groups[distinct], minlength=groups.max() + 1)
-        copies = np.bincount(groups[distinct], known[distinct], minlength=len(solutions))
-        known |= (copies >= np.maximum(CONVINCING_COPIES, CONVINCING_SHARE * solutions))[groups]
+    groups, keys = data.groups, numbers(data.parsed["renamed_key"])
+    is_old = "content" not in record  # format version 1, which has no sketches and hashed names as they were spelled
+    names = _problem_hashes(data.snippets, str if is_old else problem_key)
+    confirmed = np.unique(groups[np.isin(keys ^ names, stored(["solutions"]))])
+    same_files = source_key(data.report["data"]["content"]) in stored(["source" if is_old else "content"])
+    name_counts = np.isin(groups, confirmed) | same_files | (len(confirmed) >= CONVINCING_COPIES)
+    same = np.empty((0, 2), np.uint32) if is_old else same_problems(record["sketches"], data.sketches)
+    found = {}
+    for split, others in against.items():
+        snippets, known = data.splits[split].snippets, np.isin(keys, stored(others))
+        if groups[0] >= 0:
+            distinct = snippets[np.unique(np.stack([groups[snippets], keys[snippets]]), axis=1, return_index=True)[1]]
+            solutions = np.bincount(groups[distinct], minlength=groups.max() + 1)
+            copies = np.bincount(groups[distinct], known[distinct], minlength=len(solutions))
+            known |= (copies >= np.maximum(CONVINCING_COPIES, CONVINCING_SHARE * solutions))[groups]
+            problems = stored(PROBLEMS_OF[name] for name in others)
+            known |= np.isin(names, problems) & name_counts
+            known |= np.isin(names.astype(np.uint32), same[np.isin(same[:, 0], problems.astype(np.uint32)), 1])
+        found[split] = snippets[known[snippets]]
+    return found
 
-        is_old = "content" not in record  # format version 1, which hashed names as they were spelled
-        names = _problem_hashes(data, str if is_old else problem_key)
-        confirmed = np.unique(groups[np.isin(keys ^ names, stored(["solutions"]))])
-        files = stored(["source" if is_old else "content"])
-        same_names = len(confirmed) >= CONVINCING_COPIES or source_key(data.report["data"]["content"]) in files
-        known |= np.isin(names, stored(PROBLEMS_OF[name] for name in splits)) & (
-            same_names | np.isin(groups, confirmed)
-        )
-    return snippets[known[snippets]]
 
-
-def _problem_hashes(data: "Corpus | Dataset", spell: Callable[[str], str] = problem_key) -> np.ndarray:
-    names = data.snippets["group"].fill_null("").combine_chunks().dictionary_encode()
+def _problem_hashes(snippets: pa.Table, spell: Callable[[str], str] = problem_key) -> np.ndarray:
+    names = snippets["group"].fill_null("").combine_chunks().dictionary_encode()
     return np.array([_hash(spell(name)) for name in names.dictionary.to_pylist()], np.int64)[numbers(names.indices)]
 
 

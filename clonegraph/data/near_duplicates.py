@@ -5,18 +5,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 from rensa import RMinHash
 
 from clonegraph.data.arrow import numbers
 from clonegraph.data.leakage import EXAMPLES
 from clonegraph.data.pool import Part
+from clonegraph.source.ngrams import Tokens, mix, ngrams
 
 SHINGLE_TOKENS = 5
 BANDS, BAND_ROWS = 16, 4  # two programs at the threshold share a band with probability 0.9998
 THRESHOLD = 0.8
 BLOCK_SNIPPETS = 4096
-MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def find_near_duplicates(splits: dict[str, Part], snippets: pa.Table, parsed: pa.Table) -> dict[str, Any]:
@@ -45,17 +44,10 @@ def find_near_duplicates(splits: dict[str, Part], snippets: pa.Table, parsed: pa
 
 
 def _signatures(parsed: pa.Table) -> np.ndarray:
-    encoded = pc.list_flatten(parsed["tokens"]).combine_chunks().dictionary_encode()
-    vocabulary = [xxhash.xxh3_64_intdigest(token.encode()) for token in encoded.dictionary.to_pylist()]
-    tokens = np.array(vocabulary, np.uint64)[numbers(encoded.indices)]
-    tokens[numbers(pc.list_flatten(parsed["variables"])) > 0] = 1
-    shingles = tokens.copy()
-    for shift in range(1, SHINGLE_TOKENS):
-        shingles = shingles * MIXER + np.roll(tokens, -shift)
-    lengths = numbers(pc.list_value_length(parsed["tokens"]))
-    whole = np.arange(len(tokens)) + SHINGLE_TOKENS <= np.repeat(np.cumsum(lengths), lengths)
-    offsets = np.concatenate([[0], np.cumsum(np.maximum(lengths - SHINGLE_TOKENS + 1, 0))]).astype(np.uint64)
-    matrix = RMinHash.digest_matrix_from_flat_token_hashes(shingles[whole], offsets, BANDS * BAND_ROWS, 0)
+    tokens = Tokens(parsed)
+    ((_, shingles),) = ngrams(tokens.hashes(mask_names=True), tokens.snippet, [SHINGLE_TOKENS])
+    offsets = np.append(0, np.cumsum(np.maximum(tokens.counts - SHINGLE_TOKENS + 1, 0))).astype(np.uint64)
+    matrix = RMinHash.digest_matrix_from_flat_token_hashes(shingles, offsets, BANDS * BAND_ROWS, 0)
     return np.array(matrix.to_rows(), np.uint32)
 
 
@@ -65,7 +57,7 @@ def _nearest(signatures: np.ndarray, queries: np.ndarray, known: np.ndarray) -> 
     for band in np.split(signatures, BANDS, axis=1):
         buckets = np.zeros(len(band), np.uint64)
         for row in band.T:
-            buckets = buckets * MIXER + row
+            buckets = mix(buckets, row)
         ordered = known[np.argsort(buckets[known], kind="stable")]
         candidates = ordered[np.searchsorted(buckets[ordered], buckets[queries]).clip(max=len(known) - 1)]
         agreement = (signatures[queries] == signatures[candidates]).mean(axis=1)

@@ -34,7 +34,7 @@ def name_problems(folders: list[list[str]], codes: list[str], config: Config) ->
         if siblings > RELATED * strangers:
             deepest = max(folders, key=len)
             raise InputError(
-                f"{config.dataset_name}: a problem could be a folder such as {'/'.join(deepest[:depth])} or one such as "
+                f"{config.dataset_name}: a problem could be a folder such as {'/'.join(deepest[:depth])} or such as "
                 f"{'/'.join(deepest[: depth + 1])}; give --group_column {depth} or --group_column {depth + 1}"
             )
         depth += 1

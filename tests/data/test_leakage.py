@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from clonegraph.data import leakage
 from clonegraph.data.columns import problem_key
-from clonegraph.data.corpus import Split
+from clonegraph.data.corpus import Corpus, Split
 from clonegraph.errors import InputError
+from clonegraph.runs import Run
 
 
 def ids(corpus, snippets):
@@ -136,7 +138,7 @@ def test_a_run_does_not_overlap_its_own_test_split(load, samples):
 
 
 def test_unrelated_data_with_the_same_problem_names_does_not_overlap(load, samples):
-    other = [row | {"code": row["code"] + "print()\n"} for row in samples.snippets()]
+    other = [row | {"code": row["code"].replace("* ", "* 10")} for row in samples.snippets()]
     assert overlapping(load, load(samples.split_snippets()), other) == set()
 
 
@@ -154,6 +156,60 @@ def test_overlap_finds_new_solutions_to_a_trained_problem(load, samples):
     assert overlapping(load, run, same_names) == {"0_0", "0_4", "0_5"}
     new_names = [row | {"group": "x" + row["group"]} for row in samples.snippets([0, 50], 6)]
     assert overlapping(load, run, new_names) == {f"0_{solution}" for solution in range(6)}
+
+
+def new_solutions(samples, problem, name, **extra):
+    return [{"id": f"new{s}", "code": samples.code(problem, s), "group": name, **extra} for s in range(20, 25)]
+
+
+def test_a_training_problem_that_returns_in_test_under_another_name_leaves_train(load, samples, capsys):
+    corpus = load(samples.split_snippets() + new_solutions(samples, 2, "again", split="test"))
+    assert len(corpus.splits["test"].snippets) == 17
+    assert not ids(corpus, corpus.splits["train"].snippets) & {"2_0", "2_1", "2_2", "2_3"}
+    assert [entry["problem_examples"] for entry in corpus.report["leakage"]["left_out"]] == [["p2"]]
+    assert "the same by content as the held-out again" in capsys.readouterr().err
+    assert not len(leakage.overlap(leakage.seen_keys(corpus), corpus, "test"))
+
+
+def test_a_training_problem_that_returns_in_another_file_is_known_by_content(load, samples):
+    other = samples.snippets(range(50, 56)) + new_solutions(samples, 2, "again")
+    assert overlapping(load, load(samples.split_snippets()), other) == {f"new{s}" for s in range(20, 25)}
+    other = [row | {"split": "train" if n < 16 else "test"} for n, row in enumerate(other)]
+    joined = load((samples.split_snippets(), other))
+    assert joined.source_reports[0]["leakage"]["left_out"][0]["problem_examples"] == ["p2"]
+
+
+def test_a_family_of_problems_that_all_look_alike_is_no_returning_problem(load, samples):
+    shared = "".join(f"total = total * {n} + {n + 1}\n" for n in range(100, 130))
+    rows = samples.snippets(range(60))
+    for row in rows[::10] + rows[1::10] + rows[2::10] + rows[3::10]:
+        row["code"] += shared
+    assert load(rows).report["leakage"]["left_out"] == []
+
+
+def test_real_problems_are_recognised_from_new_solutions_and_others_are_not(load, real_data):
+    table = pq.read_table(
+        real_data / "python.parquet", columns=["id", "group", "code"], filters=[("split", "=", "validation")]
+    )
+    problems = {}
+    for row in table.to_pylist():
+        problems.setdefault(row["group"], []).append(row)
+    problems = list(problems.values())
+    run = load([row for rows in problems[:20] for row in rows[:24]])
+    other = [row | {"group": f"new{n}"} for n, rows in enumerate(problems) for row in rows[24:44]]
+    found = overlapping(load, run, other)
+    known = ids(run, np.union1d(run.splits["train"].snippets, run.splits["validation"].snippets))
+    assert [rows[24]["id"] in found for rows in problems] == [any(r["id"] in known for r in rows) for rows in problems]
+
+
+def test_a_stored_run_of_format_1_still_has_its_splits(load, real_data):
+    run = Run.open(real_data.parent / "stored" / "v1" / "contrastive")
+    corpus = load("demo", data_seed=run.config.data_seed)
+    assert corpus.fingerprint == run.data_fingerprint
+    assert not len(leakage.overlap(run.seen_keys(), corpus, "test"))
+    merged = leakage.merge_seen_keys(leakage.seen_keys(load("demo")), run.seen_keys())
+    assert np.array_equal(leakage.overlap(merged, corpus, "train"), corpus.splits["train"].snippets)
+    assert not Corpus.load(real_data.parent / "stored" / "v1" / "rows").sources.any()
 
 
 def test_overlap_finds_a_trained_problem_in_another_language_of_the_same_data(load, samples):

@@ -93,6 +93,28 @@ def test_pairs_without_groups_are_split_with_no_snippet_on_two_sides(load, sampl
     assert bool(corpus.report["data"]["rows_dropped"]) == (shape != "separate")
 
 
+def test_problems_are_inferred_for_a_pair_table_whose_clones_link_few_snippets(load):
+    rng, problem_of = np.random.default_rng(0), {}
+
+    def solution(problem):
+        lines = [f"x = x * {1000 * problem + step}" for step in rng.choice(12, 6, replace=False)]
+        code = "\n".join(lines + [f"print({noise})" for noise in rng.integers(100, size=4)])
+        problem_of[code] = problem
+        return code
+
+    drawn = [rng.choice(20, 2, replace=False) for _ in range(600)]
+    rows = [
+        {"code1": solution(a), "code2": solution(a if n % 2 else b), "label": n % 2} for n, (a, b) in enumerate(drawn)
+    ]
+    for seed in range(3):
+        corpus = load(rows, data_seed=seed)
+        code = corpus.snippets["code"].to_pylist()
+        dealt = [{problem_of[code[snippet]] for snippet in split.snippets} for split in corpus.splits.values()]
+        assert sum(map(len, dealt)) == 20
+        assert corpus.splits["test"].pairs[:, 2].mean() == 0.5
+        assert "were inferred" in corpus.report["notes"][0]
+
+
 def test_one_text_under_many_ids_is_dealt_as_one_snippet(load, samples):
     rows = [
         {"id1": f"a{n}", "id2": f"b{n}"} | {key: row[key] for key in ("code1", "code2", "similar")}
