@@ -22,6 +22,7 @@ NO_REAL_BODY = re.compile(
 REQUIRE = re.compile(
     rb"((const|let|var) [^=]*= )?(require|include)(_once|_relative)? (\( )?([\"']).*\6( \))?( \. \w+)*( ;)?"
 )
+REQUIRING = {b"require", b"require_once", b"require_relative", b"include", b"include_once"}
 LONGEST_STUB = 12  # tokens in its body
 
 
@@ -105,6 +106,6 @@ def _boilerplate(syntax: Syntax) -> list[int]:
         elif kind in grammar.prototypes and node.start_byte >= function_end and grammar.prototypes[kind](node):
             found.append(node)
     ranges = list(map(tokens, found))
-    if b"require" in syntax.original or (syntax.table.name == "php" and b"include" in syntax.original):
+    if not REQUIRING.isdisjoint(texts):
         ranges += [span for span in map(tokens, syntax.top) if REQUIRE.fullmatch(b" ".join(texts[slice(*span)]))]
     return [token for first, end in merged(ranges) if first < end for token in (first, end)]

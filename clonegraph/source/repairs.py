@@ -86,7 +86,7 @@ def preprocess(code: bytes) -> Iterator[Edit]:
 class _Macros:
     """The macros that stand for part of a statement. The others read as names and calls, and are left alone."""
 
-    DEFINITION = re.compile(rb"\s*#\s*(?:undef|define)\s+(\w+)(?:\(([\w\s,]*)\)|(?!\())([^#]*)")
+    DEFINITION = re.compile(rb"\s*#\s*(?:undef|define)\s+(\w++)(?:\(([\w\s,]*)\)|(?!\())([^#]*)")
     PART = re.compile(rb"(?:for|while|if|else|do|return|__attribute__)\b|[<>,=]|\Z|.*[;{}]", re.DOTALL)
     MAX_DEPTH = 8
 

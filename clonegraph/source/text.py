@@ -103,7 +103,3 @@ def _is_western(data: bytes) -> bool:
 
 def _evidence(data: bytes) -> bytes:
     return b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
-
-
-def decode(data: bytes) -> str:
-    return _decode(data, None).text
