@@ -102,10 +102,11 @@ def recall(vectors: np.ndarray, found: neighbours.Neighbours, cutoff: float) -> 
         scores = np.hstack([vectors[some].astype(np.float32) @ block.astype(np.float32).T for block in blocks])
         for row, values in zip(some, scores, strict=True):
             values[row] = -np.inf
-            best = np.argpartition(-values, LIMIT)[:LIMIT]
-            best = best[values[best] >= cutoff]
+            best = -np.partition(-values, LIMIT)[:LIMIT]
+            best = best[best >= cutoff]
             first, last = np.searchsorted(found.pairs[:, 0], [row, row + 1])
-            hits, total = hits + np.isin(best, found.pairs[first:last, 1]).sum(), total + len(best)
+            hits += (values[found.pairs[first:last, 1]] >= best.min(initial=np.inf) - 1e-6).sum()  # a tie is as good
+            total += len(best)
     return hits / max(total, 1)
 
 

@@ -90,21 +90,23 @@ def has_archive_ending(name: str) -> bool:
     return name.lower().endswith(ARCHIVE_ENDINGS)
 
 
-def on_disk(path: Path) -> Entry:
+def on_disk(path: Path, depth: int = 0) -> Entry:
     """`path` itself may be a link or a pipe, since the user named it. Those inside a folder are not opened."""
+    if depth > MAX_FOLDER_DEPTH + 1:
+        return Entry(problem=f"more than {MAX_FOLDER_DEPTH} folders deep")
     if path.is_dir():
-        return Entry(listing=partial(_list_folder, path), path=path)
+        return Entry(listing=partial(_list_folder, path, depth), path=path)
     return Entry(path.stat().st_size, lambda: path.open("rb"), path=path)
 
 
-def _list_folder(folder: Path) -> dict[str, Entry]:
+def _list_folder(folder: Path, depth: int) -> dict[str, Entry]:
     entries = {}
     with os.scandir(folder) as found:
         for each in found:
             if each.is_symlink() or not (each.is_dir() or each.is_file()):
                 entries[each.name] = Entry(problem=LINK if each.is_symlink() else UNREADABLE)
             else:
-                entries[each.name + "/" * each.is_dir()] = on_disk(folder / each.name)
+                entries[each.name + "/" * each.is_dir()] = on_disk(folder / each.name, depth + 1)
     return entries
 
 

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from unicodedata import normalize
 
 TOOL_FOLDERS = ".git .hg .svn .venv node_modules site-packages __pycache__ .ipynb_checkpoints __MACOSX"
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta/"}
@@ -66,10 +67,11 @@ class Listed:
     """Only what git has listed is kept."""
 
     def __init__(self, folder: str, paths: Collection[str]) -> None:
-        self.kept = {folder + path[: end.start()] for path in paths for end in re.finditer(r"/|\Z", path)}
+        kept = {folder + path[: end.start()] for path in paths for end in re.finditer(r"/|\Z", path)}
+        self.kept = {normalize("NFC", path) for path in kept}  # on macOS, git and the disk may spell é differently
 
     def ignores(self, name: str) -> bool:
-        return name.removesuffix("/") not in self.kept
+        return normalize("NFC", name.removesuffix("/")) not in self.kept
 
 
 def _bytes(name: str) -> bytes:

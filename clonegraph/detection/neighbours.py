@@ -1,15 +1,17 @@
 """Each vector's best matches above a cutoff, in bounded memory: exactly, or for very many vectors approximately."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from tqdm import tqdm
 
 Matrix = Callable[[np.ndarray, np.ndarray], np.ndarray]  # [n, d], [m, d] -> [n, m]
 Rows = slice | np.ndarray
 
 TILE = 2048  # rows and columns of the scores that are held at once
+SPARSE = 128  # one cell in so many
 CROWDED = 4  # times the matches wanted: when more of a tile passes, selecting is cheaper than listing
 POOL_SLACK = 1 << 18  # candidates gathered before the worse ones are dropped
 BF16_FROM_PAIRS = 1 << 28
@@ -101,22 +103,19 @@ class _Candidates:
         """Score one tile. If `mirrored`, it also stands for the tile with rows and columns exchanged."""
         query = self.query
         tile = bf16_products(query.left[rows], query.right[columns]) if self.error else query.scores(rows, columns)
+        sides = (self.rows[rows], self.columns[columns])
+        # Mostly so little reaches even the lowest floor that one pass over the tile serves both sides.
+        lowest = min(self.floors[side].min() for side in sides[: 1 + mirrored])
+        sparse = self._passing(tile, lowest, tile.size // SPARSE)
         for flipped in (False, True)[: 1 + mirrored]:
-            ours, others = (self.rows[rows], self.columns[columns])[:: -1 if flipped else 1]
-            floors = self.floors[ours] - self.error
-            if self.error:
-                floors = (floors.view(np.int32) >> 16).astype(np.int16)
-            passing = tile >= (floors if flipped else floors[:, None])
-            if np.count_nonzero(passing) > CROWDED * self.wanted * len(ours):
+            ours, others = sides[:: -1 if flipped else 1]
+            floors = self.floors[ours] if flipped else self.floors[ours, None]
+            if found := sparse or self._passing(tile, floors, CROWDED * self.wanted * len(ours)):
+                at, other_at = found[1::-1] if flipped else found[:2]
+                self._add(ours[at], others[other_at], found[2])
+            else:
                 exact = query.scores(rows, columns) if self.error else tile
                 self._add_best(ours, others, exact.T if flipped else exact)
-                continue
-            cells = np.flatnonzero(passing)
-            scores = tile.ravel()[cells]
-            if self.error:
-                scores = (scores.astype(np.int32) << 16).view(np.float32)
-            at, other_at = np.divmod(cells, tile.shape[1])[:: -1 if flipped else 1]
-            self._add(ours[at], others[other_at], scores)
         if self.added > max(self.kept, POOL_SLACK):
             self.trim()
 
@@ -147,12 +146,22 @@ class _Candidates:
         pairs = np.stack([rows[shown], others[shown]], axis=1, dtype=np.int64)
         return Neighbours(pairs, scores[shown], rows[~shown].astype(np.int64))
 
+    def _passing(self, tile: np.ndarray, floors: np.ndarray, most: int) -> tuple[np.ndarray, ...] | None:
+        """The rows, columns and scores that may reach the floors, unless they are more than `most`."""
+        passing = tile >= (((floors - self.error).view(np.int32) >> 16).astype(np.int16) if self.error else floors)
+        if np.count_nonzero(passing) > most:
+            return None
+        cells = np.flatnonzero(passing)
+        scores = tile.ravel()[cells]
+        scores = (scores.astype(np.int32) << 16).view(np.float32) if self.error else scores
+        return *np.divmod(cells, tile.shape[1]), scores
+
     def _add(self, rows: np.ndarray, others: np.ndarray, scores: np.ndarray) -> None:
+        keep = scores + self.error >= self.floors[rows]
         if groups := self.query.groups:
-            apart = groups[0][rows] != groups[1][others]
-            rows, others, scores = rows[apart], others[apart], scores[apart]
-        self.parts.append((rows, others, scores))
-        self.added += len(rows)
+            keep &= groups[0][rows] != groups[1][others]
+        self.parts.append((rows[keep], others[keep], scores[keep]))
+        self.added += len(self.parts[-1][0])
 
     def _add_best(self, rows: np.ndarray, others: np.ndarray, tile: np.ndarray) -> None:
         passing = tile >= self.query.cutoff
@@ -173,7 +182,7 @@ def _all_pairs(query: _Query, symmetric: bool = False) -> Neighbours:
     if query.matrix is None and height * width >= BF16_FROM_PAIRS and has_bf16():
         error = BF16_ERROR * _longest(query.left) * _longest(query.right)
     candidates = _Candidates(query, error if query.cutoff > 2 * error else 0.0)  # bf16 is compared as positive
-    for rows in _blocks(height, TILE):
+    for rows in _with_progress(_blocks(height, TILE)):
         for columns in _blocks(width, TILE, rows.start if symmetric else 0):
             candidates.offer(rows, columns, mirrored=symmetric and rows != columns)
     return candidates.result()
@@ -206,7 +215,7 @@ def _by_clusters(query: _Query) -> Neighbours | None:
         return None
 
     members, pairs, scores, capped = _rows_by_cluster(homes, count), [], [], []
-    for block in _blocks(len(left), PROBES_AT_ONCE // probes):
+    for block in _with_progress(_blocks(len(left), PROBES_AT_ONCE // probes)):
         candidates, chosen = _Candidates(query.of_rows(block)), closest(left[block], probes)
         for clusters in (chosen[:, :1], chosen[:, 1:]):  # the closest first, which raises the floors for the rest
             for visitors, residents in zip(_rows_by_cluster(clusters, count), members, strict=True):
@@ -258,6 +267,10 @@ def _sample(random: np.random.Generator, count: int, size: int) -> np.ndarray:
 
 def _blocks(end: int, size: int, start: int = 0) -> Iterator[slice]:
     return (slice(at, at + size) for at in range(start, end, size))
+
+
+def _with_progress(blocks: Iterator[slice]) -> Iterable[slice]:
+    return tqdm(list(blocks), "searching", unit="block", delay=5, leave=False, disable=None)
 
 
 def _fp32(values: np.ndarray) -> np.ndarray:

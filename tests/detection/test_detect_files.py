@@ -354,3 +354,7 @@ def test_submissions_that_could_not_be_read_are_named_with_the_cause(write):
 def test_the_only_readable_student_is_not_taken_for_the_class(write):
     sources = read_sources([write({"s1/a.py": CODE, "s1/b.py": CODE, "s2.pdf": ""})], ReadOptions(submissions=True))
     assert owners(sources) == ["s1", "s1"] and len(sources.unread) == 1
+
+
+def test_folders_nested_too_deeply_on_disk_are_counted(write):
+    assert counts(read_sources([write({"a.py": CODE, "d/" * 150 + "b.py": CODE})])) == {"more than 100 folders deep": 1}

@@ -38,6 +38,7 @@ def assert_same(found, scores, cutoff, limit, groups):
 def small_tiles(request, monkeypatch):
     monkeypatch.setattr(neighbours, "TILE", 64)
     monkeypatch.setattr(neighbours, "POOL_SLACK", 200)
+    monkeypatch.setattr(neighbours, "SPARSE", 16)
     monkeypatch.setattr(neighbours, "BF16_FROM_PAIRS", 1)
     monkeypatch.setattr(neighbours, "has_bf16", lambda: request.param == "bf16")
 
