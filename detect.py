@@ -1,31 +1,36 @@
-"""Point a trained run at your own code.
+"""Find clones and copies in your own code.
 
-python detect.py --run RUN a.py b.py                          do two files do the same thing?
-python detect.py --run RUN --pairs in.csv --output out.csv    score each row of a table
-python detect.py --run RUN src --by function                  ranked pairs in a folder or zip
-python detect.py --run RUN class.zip --rank_by overlap        who copied?
-python detect.py --run RUN corpus --save_index corpus.index   encode a large folder once...
-python detect.py --run RUN new.py corpus.index                ...and check one place against another
+python detect.py class.zip --by submission --output report.html   who copied?
+python detect.py --since origin/main --fail_on_clones             does this change add a duplicate?
+python detect.py src --by function --rank_by overlap              copied functions and pasted blocks
+python detect.py src --by function                                functions that do the same thing
+python detect.py a.py b.py                                        do two files do the same thing?
+python detect.py --pairs in.csv --output out.csv                  score each row of a table
+
+The first three need no model.
 """
 
 from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from clonegraph.cli import Arguments, command, say
+from clonegraph.cli import Arguments, command, printable, say
 from clonegraph.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from clonegraph import Detector
+    from clonegraph.detection.findings import Findings
     from clonegraph.detection.matches import Match
-    from clonegraph.detection.search import Findings
 
-OUTPUT_ENDINGS = (".csv", ".json", ".jsonl", ".parquet", ".html")
+OUTPUT_ENDINGS = (".csv", ".json", ".jsonl", ".parquet", ".html", ".sarif")
 CLONES_FOUND = 1  # the exit status under --fail_on_clones
+SEARCH_FLAGS = ("by", "rank_by", "min_tokens", "since", "exclude", "together")
 
 
 class Parser(argparse.ArgumentParser):
@@ -33,111 +38,143 @@ class Parser(argparse.ArgumentParser):
         raise InputError(message)
 
 
-def parse_flags(argv: Arguments) -> argparse.Namespace:
+def make_parser() -> Parser:
     parser = Parser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
-    add = parser.add_argument
-    add("places", nargs="*", type=Path, metavar="PLACE", help="one or two files, folders, zips or saved indexes")
-    add("--run", help="a run's folder, an export or a Hub id (default: the newest finished run under runs/)")
-    add("--pairs", type=Path, metavar="FILE", help="a table with two columns of code, or of paths to source files")
-    add("--code_column", metavar="A,B", help="those two columns, if they are not called code1 and code2 or the like")
-    add("--language", help="for cells (default: python) and for named files whose ending does not tell")
-    add("--by", choices=["file", "function"], help="what a search compares (default: file)")
-    add("--min_tokens", type=int, metavar="N", help="search nothing shorter (default: 40 for function bodies, else 0)")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+
+    add = parser.add_argument_group("what to read").add_argument
+    add("places", nargs="*", type=Path, metavar="PLACE", help="files, folders, archives or a saved index")
+    add("--together", action="store_true", help="search two places as one, not one against the other")
+    add("--exclude", metavar="GLOB", **repeated, help="leave these out, as a line of .gitignore would; repeatable")
+    add("--starter", type=Path, metavar="PLACE", **repeated, help="code that all were given; repeatable")
+    add("--language", help="for files whose ending does not tell, and for a table's cells (default: python)")
+    add("--encoding", help="of files that are not Unicode and do not name theirs, such as cp1251")
+
+    add = parser.add_argument_group("what to look for").add_argument
+    add("--by", choices=["file", "function", "block", "submission"], help="what is compared (default: file)")
     add(
-        "--starter",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="PLACE",
-        help="code that all were given; repeatable",
+        "--rank_by", choices=["score", "overlap"], help="score: the same behaviour, by a model; overlap: copied wording"
     )
-    add("--rank_by", choices=["score", "overlap"], help="score: the same behaviour (default); overlap: copied wording")
-    add(
-        "--threshold",
-        type=float,
-        metavar="T",
-        help="the least score or overlap that counts (default: the run's, or 0.9)",
-    )
-    add("--save_index", type=Path, metavar="FILE", help="save or update the index of PLACE instead of searching")
-    add(
-        "--output",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help=f"{' '.join(OUTPUT_ENDINGS)}; repeatable",
-    )
+    add("--since", metavar="GIT_REF", help="report only the duplicates that are new since this commit or branch")
+    add("--threshold", type=float, metavar="T", help="the least score or overlap that counts (default: fitted)")
+    add("--min_tokens", type=int, metavar="N", help="search nothing shorter (default: 40 for a function's body)")
+
+    add = parser.add_argument_group("results").add_argument
+    add("--output", type=Path, metavar="FILE", **repeated, help=f"{' '.join(OUTPUT_ENDINGS)}; repeatable")
     add("--top", type=int, default=30, metavar="N", help="pairs shown in the terminal and the page (default: 30)")
     add("--fail_on_clones", action="store_true", help=f"exit with status {CLONES_FOUND} if any is found, for CI")
-    flags = parser.parse_intermixed_args(argv)
+    add("--save_index", type=Path, metavar="FILE", help="add the places to this index instead of searching")
 
-    if bool(flags.pairs) == bool(flags.places) or len(flags.places) > 2:
-        parser.error("name two files, one or two folders or zips, or a table with --pairs; see --help")
-    if flags.pairs and (flags.by or flags.rank_by or flags.min_tokens is not None):
-        parser.error("--by, --rank_by and --min_tokens are for searches, and do not go with --pairs")
-    if flags.save_index and (len(flags.places) != 1 or flags.output or flags.fail_on_clones):
-        parser.error("--save_index takes one place and only saves it; to search, name the saved index as a place")
+    add = parser.add_argument_group("a table of pairs").add_argument
+    add("--pairs", type=Path, metavar="FILE", help="a table with two columns of code, or of paths to source files")
+    add("--code_column", metavar="A,B", help="those two columns, if they are not called code1 and code2 or the like")
+
+    add = parser.add_argument_group("the model").add_argument
+    add("--run", help="a run's folder, an export or a Hub id (default: the newest run, else a pretrained model)")
+    add("--device", default="auto", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    return parser
+
+
+def parse_flags(argv: Arguments) -> argparse.Namespace:
+    parser = make_parser()
+    flags = parser.parse_intermixed_args(argv)
+    if flags.since and not flags.places and not flags.pairs:
+        flags.places = [Path()]
+    if bool(flags.pairs) == bool(flags.places):
+        parser.error("name two files, some folders or archives, or a table with --pairs; see --help")
+    if flags.pairs and (given := [name for name in SEARCH_FLAGS if getattr(flags, name) != parser.get_default(name)]):
+        parser.error(f"--{given[0]} is for searches, and does not go with --pairs")
+    if flags.save_index and (flags.pairs or flags.output or flags.fail_on_clones or flags.since):
+        parser.error("--save_index only saves an index; to search, name the saved index as a place")
     if flags.top < 1 or (flags.threshold is not None and not 0 <= flags.threshold <= 1):
         parser.error("--top must be at least 1, and --threshold must lie between 0 and 1")
-    for path in [*flags.places, *flags.starter, *filter(None, [flags.pairs])]:
+    for path in inputs_of(flags):
         if not path.exists():
             parser.error(f"{path}: no such file or folder")
     for path in flags.output:
         if path.suffix.lower() not in OUTPUT_ENDINGS or path.is_dir():
             parser.error(f"--output {path}: expected a file ending in one of {', '.join(OUTPUT_ENDINGS)}")
-        if flags.pairs and path.exists() and path.samefile(flags.pairs):
-            parser.error(f"--output would overwrite {flags.pairs}; choose another name")
+        if flags.pairs and path.suffix.lower() == ".sarif":
+            parser.error("SARIF points at files, and does not go with --pairs")
     return flags
+
+
+def inputs_of(flags: argparse.Namespace) -> list[Path]:
+    return [*flags.places, *flags.starter, *filter(None, [flags.pairs])]
 
 
 @command
 def main(argv: Arguments) -> int:
     flags = parse_flags(argv)
 
-    from clonegraph.detection.files import is_zip
-    from clonegraph.detection.index import is_index
-    from clonegraph.detection.output import printable
-
-    files = [place for place in flags.places if not (place.is_dir() or is_zip(place) or is_index(place))]
-    try:
-        if flags.save_index:
-            matches = save_index(flags)
-        elif flags.pairs:
-            matches = score_table(flags)
-        elif len(files) == 2 and flags.by != "function" and flags.rank_by != "overlap":
-            matches = compare_files(flags)
-        elif files == flags.places[:1] == flags.places and flags.by != "function":
-            raise InputError("one file has nothing to be compared with: name a second place, or add --by function")
-        else:
-            matches = search(flags)
-    except InputError as error:
-        raise InputError(printable(str(error))) from error  # it may quote a stranger's file name
-    return CLONES_FOUND if flags.fail_on_clones and matches else 0
-
-
-def compare_files(flags: argparse.Namespace) -> int:
-    """Like the next three, return how many pairs were flagged."""
     from clonegraph import Detector
-    from clonegraph.detection.files import read_file
-    from clonegraph.detection.output import describe_pair, match_table
+    from clonegraph.detection.files import is_archive
+    from clonegraph.detection.index import is_index
+    from clonegraph.source.text import check_encoding
 
-    a, b = (read_file(place, flags.language) for place in flags.places)
-    detector = Detector.load(flags.run)
+    if flags.encoding:
+        check_encoding(flags.encoding)
+    check_outputs(flags)
+    detector = Detector.load(flags.run, flags.device)
+    are_files = not any(place.is_dir() or is_archive(place) or is_index(place) for place in flags.places)
+    are_whole = are_files and flags.by in (None, "file") and not flags.since
+    if flags.save_index:
+        found = save_index(detector, flags)
+    elif flags.pairs:
+        found = score_table(detector, flags)
+    elif are_whole and len(flags.places) == 2 and flags.rank_by != "overlap":
+        found = compare_files(detector, flags)
+    elif are_whole and len(flags.places) == 1:
+        raise InputError("one file has nothing to be compared with: name a second place, or add --by function or block")
+    else:
+        found = search(detector, flags)
+    return CLONES_FOUND if flags.fail_on_clones and found else 0
+
+
+def check_outputs(flags: argparse.Namespace) -> None:
+    """Before any work: each can be written, and is no input, no index and no file of a run."""
+    from clonegraph import storage
+    from clonegraph.detection.index import is_index
+
+    for path in [*flags.output, *filter(None, [flags.save_index])]:
+        storage.check_output(path, inputs_of(flags))
+    for path in flags.output:
+        if is_index(path):
+            raise InputError(f"{path} is a saved index; write to another name")
+        if path.exists() and belongs_to_a_run(path.resolve(), flags.run):
+            raise InputError(f"{path} is part of a run; write to another name")
+
+
+def belongs_to_a_run(path: Path, run: str | None) -> bool:
+    """A run keeps its own records as JSON, so a table or page that a user saved beside them may be replaced."""
+    from clonegraph.runs import RUN_FILE
+
+    in_run = (path.parent / RUN_FILE).exists() or (run is not None and path.is_relative_to(Path(run).resolve()))
+    return in_run and (path.suffix in (".json", ".jsonl") or path.name == "report.html")
+
+
+def compare_files(detector: Detector, flags: argparse.Namespace) -> int:
+    """Like the next three, return how many pairs were flagged."""
+    from clonegraph.detection.files import read_file
+    from clonegraph.detection.repository import common_repository
+    from clonegraph.detection.terminal import describe_pair
+
+    root = common_repository(flags.places)
+    a, b = (read_file(place, flags.language, flags.encoding, root) for place in flags.places)
     threshold = detector.run.calibration.threshold if flags.threshold is None else flags.threshold
-    matches = detector.compare_all([(a, b)], flags.language, flags.starter, threshold)
-    write_outputs(flags, match_table(matches), matches)
+    matches = detector.compare_all([(a, b)], flags.language, flags.starter, threshold, flags.encoding)
+    write_outputs(flags, matches)
     print(describe_pair(matches[0], threshold))
     return matches[0].clone
 
 
-def score_table(flags: argparse.Namespace) -> int:
-    from clonegraph import Detector
-    from clonegraph.detection.output import describe_rows
+def score_table(detector: Detector, flags: argparse.Namespace) -> int:
     from clonegraph.detection.pairs import read_pairs, with_scores
+    from clonegraph.detection.terminal import describe_rows
 
-    table, pairs = read_pairs(flags.pairs, flags.code_column, flags.language)
-    matches = Detector.load(flags.run).compare_all(pairs, flags.language, flags.starter, flags.threshold)
-    write_outputs(flags, with_scores(table, matches), matches[: flags.top])
+    table, pairs = read_pairs(flags.pairs, flags.code_column, flags.language, flags.encoding)
+    matches = detector.compare_all(pairs, flags.language, flags.starter, flags.threshold, flags.encoding)
+    write_outputs(flags, matches, table=with_scores(table, matches))
     if not flags.output:
         print(describe_rows(matches))
     clones, unjudged = sum(match.clone for match in matches), sum(match.overlap is None for match in matches)
@@ -145,47 +182,49 @@ def score_table(flags: argparse.Namespace) -> int:
     return clones
 
 
-def search(flags: argparse.Namespace) -> int:
-    from clonegraph import Detector
-    from clonegraph.detection.output import describe_findings, match_table
+def search(detector: Detector, flags: argparse.Namespace) -> int:
+    from clonegraph.detection.index import is_index
+    from clonegraph.detection.terminal import describe_findings
 
-    findings = Detector.load(flags.run).search(
-        *flags.places, **scope_flags(flags), rank_by=flags.rank_by or "score", threshold=flags.threshold
-    )
-    if flags.output:
-        write_outputs(flags, match_table(findings.matches, findings.clusters), findings.highlights(flags.top), findings)
+    *firsts, last = flags.places
+    is_across = firsts and (is_index(last) or (len(firsts) == 1 and not flags.together and not flags.since))
+    places = (firsts, last) if is_across else (flags.places, None)
+    findings = detector.search(*places, **reading_flags(flags), since=flags.since, threshold=flags.threshold)
+    write_outputs(flags, findings.matches, findings=findings)
     print(describe_findings(findings, flags.top))
     return len(findings.matches)
 
 
-def save_index(flags: argparse.Namespace) -> int:
-    from clonegraph import Detector
-    from clonegraph.detection.output import printable
-
-    index = Detector.load(flags.run).index(flags.places[0], flags.save_index, **scope_flags(flags))
+def save_index(detector: Detector, flags: argparse.Namespace) -> int:
+    index = detector.index(flags.places, flags.save_index, **reading_flags(flags))
+    unit = "function" if index.scope.by == "function" else "file"
     skipped = f" Skipped: {index.skipped}." if index.skipped else ""
-    print(printable(f"Saved {len(index):,} {index.scope.by}s to {flags.save_index}.{skipped}"))
+    print(printable(f"Saved {len(index):,} {unit}s to {flags.save_index}.{skipped}"))
+    for name, why in (index.partly_read | index.unread).items():
+        print(printable(f"NOT READ  {name}: {why}"))
     return 0
 
 
-def scope_flags(flags: argparse.Namespace) -> dict:
-    return {name: getattr(flags, name) for name in ("by", "min_tokens", "starter", "language")}
+def reading_flags(flags: argparse.Namespace) -> dict[str, Any]:
+    names = ("by", "min_tokens", "starter", "language", "encoding", "exclude", "rank_by")
+    return {name: getattr(flags, name) for name in names}
 
 
 def write_outputs(
-    flags: argparse.Namespace, table: pa.Table, shown: list[Match], findings: Findings | None = None
+    flags: argparse.Namespace, matches: Sequence[Match], findings: Findings | None = None, table: pa.Table | None = None
 ) -> None:
-    from clonegraph.detection.output import search_details, write_table
-    from clonegraph.detection.snippets import read_starter
-
     for path in flags.output:
-        if path.suffix.lower() == ".html":
-            from clonegraph.detection.page import write_page
+        from clonegraph.detection import output, page, terminal
 
-            starter = findings.scope.starter if findings else read_starter(flags.starter, flags.language)
-            write_page(path, shown, starter, findings)
+        if path.suffix.lower() == ".html":
+            page.write_page(path, findings.highlights(flags.top) if findings else matches[: flags.top], findings)
+        elif path.suffix.lower() == ".sarif":
+            reported = [match for match in matches if findings or match.clone]
+            output.write_sarif(path, reported, terminal.omissions(findings) if findings else [])
         else:
-            write_table(path, table, search_details(findings) if findings else {})
+            if table is None:
+                table = output.match_table(matches, findings.clusters if findings else ())
+            output.write_table(path, table, output.search_details(findings) if findings else {})
         say(f"Wrote {path}")
 
 

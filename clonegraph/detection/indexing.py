@@ -1,75 +1,118 @@
-"""Snippets to an index: each distinct text is parsed and encoded once, or taken from an earlier index."""
+"""Files to an index, vectors for it, and an earlier index brought up to date."""
+
+from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from clonegraph.cli import say
-from clonegraph.detection.files import Skipped, Snippet
+from clonegraph.detection.files import Skipped, Snippet, Sources
 from clonegraph.detection.index import Index
-from clonegraph.detection.snippets import Profile, Scope, key_of, tokenise
-from clonegraph.runs import Run
+from clonegraph.detection.snippets import Scope, Text, key_of, read_texts
+from clonegraph.storage import digest
+
+if TYPE_CHECKING:
+    from clonegraph.runs import Run
 
 SNIPPETS_AT_ONCE = 4096
+ANNOUNCED_TOKENS = 30_000
+HALF_PRECISION_FROM = 200_000  # rows; it halves the memory, and moves a similarity by about 0.00002
 
 
-def build_index(run: Run, snippets: list[Snippet], scope: Scope, previous: Index | None = None) -> Index:
-    """A row for each snippet. One that cannot be judged is not encoded, and has a zero vector."""
-    keys = [key_of(snippet) for snippet in snippets]
+def build_index(sources: Sources, scope: Scope) -> Index:
+    """The snippets that can be judged, without vectors. The others are added to what was skipped."""
+    texts, skipped, unread = [], sources.skipped, dict(sources.unread)
+    for text in read_texts(sources.files, scope, skipped):
+        snippet, profile = text
+        if reason := profile.problem or (profile.tokens < scope.min_tokens and f"under {scope.min_tokens} tokens"):
+            skipped[reason].append(str(snippet) if snippet.name else snippet.path)
+            if snippet.submission:
+                unread.setdefault(snippet.submission, reason)
+        else:
+            texts.append(text)
+    for text in texts:
+        unread.pop(text.snippet.submission, None)
+    snippets, profiles = [text.snippet for text in texts], [text.profile for text in texts]
+    vectors = np.empty((len(texts), 0), np.float32)
+    return Index(snippets, profiles, vectors, scope, "", skipped, sources.guessed, unread, sources.partly_read)
+
+
+def with_vectors(index: Index, run: Run, previous: Index | None = None) -> Index:
+    """`previous` lends the vectors of the texts that it has too."""
+    known = dict(zip(map(key_of, previous.snippets), previous.vectors, strict=True)) if previous else {}
+    vectors = encode(run, list(map(index.text, range(len(index)))), known)
+    return replace(index, vectors=vectors, model=run.fingerprint)
+
+
+def encode(run: Run, texts: Sequence[Text], known: dict[bytes, np.ndarray] | None = None) -> np.ndarray:
+    """A vector for each text. Each distinct one is encoded once; one that cannot be judged gets zeros."""
     rows_of = defaultdict(list)
-    for row, key in enumerate(keys):
-        rows_of[key].append(row)
-    vectors = np.zeros((len(snippets), run.embedder.size), np.float32)
-    profiles: dict[bytes, Profile] = {}
-    for profile, vector in zip(previous.profiles, previous.vectors, strict=True) if previous else ():
-        if profile.key in rows_of and profile.key not in profiles:
-            profiles[profile.key], vectors[rows_of[profile.key]] = profile, vector
+    for row, text in enumerate(texts):
+        if not text.profile.problem:
+            rows_of[key_of(text.snippet)].append(row)
+    vectors = np.zeros((len(texts), run.embedder.size), np.float16 if len(texts) > HALF_PRECISION_FROM else np.float32)
+    known = known or {}
+    for key in rows_of.keys() & known.keys():
+        vectors[rows_of[key]] = known[key]
 
     # Sorted, so that the order of the input cannot change the batches, and with them a score's last bits.
-    new = [snippets[rows_of[key][0]] for key in sorted(rows_of.keys() - profiles.keys())]
-    encoded = 0
+    new = [rows_of[key] for key in sorted(rows_of.keys() - known.keys())]
+    if known:
+        say(f"New or changed, and so encoded: {len(new):,}")
+    size = sum(len(texts[rows[0]].profile.words) for rows in new)
     for start in range(0, len(new), SNIPPETS_AT_ONCE):
-        if len(new) > SNIPPETS_AT_ONCE:
-            say(f"Encoding: {start:,} of {len(new):,} snippets done")
-        found, vector_of = _encode(run, new[start : start + SNIPPETS_AT_ONCE], scope)
-        profiles |= {profile.key: profile for profile in found}
-        encoded += len(vector_of)
-        for key, vector in vector_of.items():
-            vectors[rows_of[key]] = vector
-    if previous:
-        say(f"New or changed, and so encoded: {encoded:,}")
-    return Index(snippets, [profiles[key] for key in keys], vectors, scope, run.fingerprint, Skipped())
+        if size > ANNOUNCED_TOKENS:
+            say(f"Encoding {size:,} tokens: {start:,} of {len(new):,} snippets done")
+        batch = [texts[rows[0]] for rows in new[start : start + SNIPPETS_AT_ONCE]]
+        parsed = run.embedder.parse([text.own_code() for text in batch], [text.snippet.language for text in batch])
+        for rows, vector in zip(new[start : start + SNIPPETS_AT_ONCE], run.embedder.embed(parsed), strict=True):
+            vectors[rows] = vector
+    return vectors
 
 
-def searchable(index: Index, skipped: Skipped) -> Index:
-    """The rows that can be judged; the others are added to `skipped`. To save memory, `index` is used up."""
-    kept: list[int] = []
-    for row, (snippet, profile) in enumerate(zip(index.snippets, index.profiles, strict=True)):
-        if reason := _left_out(profile, index.scope):
-            skipped[reason].append(str(snippet) if snippet.name else snippet.path)
-        else:
-            index.vectors[len(kept)] = index.vectors[row]
-            kept.append(row)
-    snippets, profiles = [index.snippets[row] for row in kept], [index.profiles[row] for row in kept]
-    return Index(snippets, profiles, index.vectors[: len(kept)], index.scope, index.model, skipped)
-
-
-def _encode(run: Run, snippets: Sequence[Snippet], scope: Scope) -> tuple[list[Profile], dict[bytes, np.ndarray]]:
-    parsed = run.embedder.parse([each.code for each in snippets], [each.language for each in snippets])
-    profiles, rows, own_codes = [], [], []
-    for row, text in enumerate(tokenise(snippets, scope.starter, parsed)):
-        profiles.append(text.profile())
-        if not _left_out(profiles[-1], scope):
-            rows.append(row)
-            own_codes += [text.own_code()] if scope.starter else []
-    if not rows:
-        return profiles, {}
-    parsed = (
-        run.embedder.parse(own_codes, [snippets[row].language for row in rows]) if scope.starter else parsed.take(rows)
+def updated(previous: Index, fresh: Index, places: Sequence[Path]) -> Index:
+    """`fresh`, which was read from `places`, after all that `previous` holds from elsewhere. It has no vectors yet."""
+    folders = [place.resolve() for place in places]
+    unmoved = {(each.path, each.name, each.code) for each in fresh.snippets}  # as in another checkout
+    replaced = {
+        file.origin
+        for file in {each.origin: each for each in previous.snippets}.values()
+        if any(_lies_in(file, folder) for folder in folders)
+    }
+    kept = [
+        row
+        for row, each in enumerate(previous.snippets)
+        if each.origin not in replaced and (each.path, each.name, each.code) not in unmoved
+    ]
+    if not kept:
+        return fresh
+    say(f"Kept from other places: {len(kept):,}")
+    skipped = Skipped()
+    for reason in previous.skipped | fresh.skipped:
+        skipped[reason] = list(dict.fromkeys(previous.skipped.get(reason, []) + fresh.skipped.get(reason, [])))
+    read = {each.submission for each in fresh.snippets}
+    return replace(
+        fresh,
+        snippets=[previous.snippets[row] for row in kept] + fresh.snippets,
+        profiles=[previous.profiles[row] for row in kept] + fresh.profiles,
+        vectors=np.empty((len(kept) + len(fresh), 0), np.float32),
+        skipped=skipped,
+        guessed=list(dict.fromkeys(previous.guessed + fresh.guessed)),
+        unread={name: why for name, why in previous.unread.items() if name not in read} | fresh.unread,
+        partly_read={name: why for name, why in previous.partly_read.items() if name not in read} | fresh.partly_read,
     )
-    return profiles, {profiles[row].key: vector for row, vector in zip(rows, run.embedder.embed(parsed), strict=True)}
 
 
-def _left_out(profile: Profile, scope: Scope) -> str | None:
-    return profile.problem or (f"under {scope.min_tokens} tokens" if profile.tokens < scope.min_tokens else None)
+def _lies_in(file: Snippet, place: Path) -> bool:
+    """An index keeps only a hash of each absolute path, so try each end of the path that it shows."""
+    parts = PurePosixPath(file.path).parts
+    return any(
+        digest(place.joinpath(*parts[start:]).as_posix()) == file.origin
+        for start in range(len(parts), -1, -1)
+        if parts[start : start + 1] != ("/",)
+    )

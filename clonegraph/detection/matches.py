@@ -1,21 +1,29 @@
 """The verdict on a pair, which is the same whichever way the pair was found."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from clonegraph.detection import edits
 from clonegraph.detection.files import Snippet
-from clonegraph.detection.index import Index
-from clonegraph.detection.overlap import overlap
-from clonegraph.detection.snippets import Profile
-from clonegraph.runs import Run
+from clonegraph.detection.snippets import FLAGS, OWN_NAME, PUNCTUATION, STARTER, Text, verbatim
+from clonegraph.source.ngrams import hash_words
 
 EXACT = "exact copy"
 RENAMED = "renamed copy"
+EDITED = "edited copy"
+LIKELY = "likely copy"
+PASTED = "pasted block"
 SAME = "does the same thing"
+SOME_OVERLAP = "some overlap"
 DIFFERENT = "different"
 NO_RESULT = "no result"
-PAIRS_AT_ONCE = 2048
+
+EDITED_FROM, EDITED_TOKENS = 0.85, 40  # this much of the same text, at this size, is a copy whatever a model says
+SIMILAR_TEXT = 0.6  # from here a model's "same" cannot be trusted: a bug changes as little
+TINY_TOKENS = 12
+ASSIGN = int(hash_words("=")[0] >> 32) & ~int(FLAGS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,52 +33,94 @@ class Match:
     a: Snippet
     b: Snippet
     verdict: str
-    """EXACT, RENAMED, SAME, DIFFERENT, or NO_RESULT followed by the cause."""
+    """One of the constants above; NO_RESULT is followed by the cause."""
     score: float | None
-    """The calibrated probability that they do the same thing; None if either is not a program."""
+    """The calibrated probability that they do the same thing; None without a model, or if either is no program."""
     overlap: float | None
     """How much of their wording they share, from 0 to 1, whatever their variables are called."""
     tokens: int
-    """The size of the smaller one, starter code and a function's parameters aside."""
+    """The size of the smaller one, boilerplate, starter code and a function's parameters aside."""
+    similarity: float | None = None
+    """What the score is made from. It does not level off near 1."""
+    texts: tuple[Sequence[Text], Sequence[Text]] = field(default=((), ()), compare=False, repr=False)
+    """Each side's code: several files for a submission."""
+
+    @property
+    def identical(self) -> bool:
+        return self.verdict in (EXACT, RENAMED)
 
     @property
     def copy(self) -> bool:
-        return self.verdict in (EXACT, RENAMED)
+        return self.verdict in (EXACT, RENAMED, EDITED, LIKELY, PASTED)
 
     @property
     def clone(self) -> bool:
         return self.copy or self.verdict == SAME
 
+    @property
+    def has_edits(self) -> bool:
+        return self.verdict in (EDITED, PASTED) and all(len(side) == 1 for side in self.texts)
 
-def similarities(run: Run, left: Index, right: Index, pairs: np.ndarray) -> np.ndarray:
-    """The model's similarity for [n, 2] rows. Each pair goes in one fixed order, so a swap cannot move even a bit."""
-    result = np.empty(len(pairs))
-    for start in range(0, len(pairs), PAIRS_AT_ONCE):
-        rows = pairs[start : start + PAIRS_AT_ONCE]
-        swap = np.array([left.profiles[i].key > right.profiles[j].key for i, j in rows.tolist()])[:, None]
-        a, b = left.vectors[rows[:, 0]], right.vectors[rows[:, 1]]
-        result[start : start + len(rows)] = run.embedder.similarity.of_rows(np.where(swap, b, a), np.where(swap, a, b))
-    return result
-
-
-def judge(left: Index, right: Index, pairs: np.ndarray, scores: np.ndarray, threshold: float) -> list[Match]:
-    return [
-        _judge(left.snippets[i], right.snippets[j], left.profiles[i], right.profiles[j], float(score), threshold)
-        for i, j, score in zip(pairs[:, 0], pairs[:, 1], scores, strict=True)
-    ]
+    @property
+    def differences(self) -> list[str]:
+        """For an edited copy or a pasted block, the lines that differ."""
+        if not self.has_edits:
+            return []
+        return edits.differences(self.texts[0][0], self.texts[1][0], by_indent=self.verdict == EDITED)
 
 
-def _judge(a: Snippet, b: Snippet, first: Profile, second: Profile, score: float, threshold: float) -> Match:
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What was measured of a pair."""
+
+    overlap: float
+    plain_overlap: float
+    passes: bool
+    """Whether the score, or in a search for copies the overlap, reaches its threshold."""
+    by_model: bool = True
+    score: float | None = None
+    similarity: float | None = None
+
+
+def judge(a: Text, b: Text, evidence: Evidence) -> Match:
+    first, second = a.profile, b.profile
     tokens = min(first.tokens, second.tokens)
-    comparable = tokens > 0 and a.language == b.language
-    exact = comparable and first.copy_key == second.copy_key
     if first.problem or second.problem:
-        if exact:
-            return Match(a, b, EXACT, None, 1.0, tokens)
+        if first.copy_key == second.copy_key and first.tokens and not (first.words & STARTER).any():
+            return Match(a.snippet, b.snippet, EXACT, None, 1.0, tokens, texts=([a], [b]))
         causes = [f"{side}: {each.problem}" for side, each in (("A", first), ("B", second)) if each.problem]
-        return Match(a, b, f"{NO_RESULT} ({'; '.join(causes)})", None, None, tokens)
-    if comparable and (exact or first.renamed_key == second.renamed_key):
-        verdict = EXACT if exact else RENAMED
+        return Match(a.snippet, b.snippet, f"{NO_RESULT} ({'; '.join(causes)})", None, None, tokens, texts=([a], [b]))
+    return judge_sides(a.snippet, b.snippet, ([a], [b]), evidence)
+
+
+def judge_sides(a: Snippet, b: Snippet, texts: tuple[Sequence[Text], Sequence[Text]], evidence: Evidence) -> Match:
+    first, second = ([text.profile for text in side] for side in texts)
+    tokens = min(sum(profile.tokens for profile in side) for side in (first, second))
+    overlap = evidence.overlap
+    if {each.copy_key for each in first} == {each.copy_key for each in second}:
+        verdict, overlap = EXACT, 1.0
+    elif {each.renamed_key for each in first} == {each.renamed_key for each in second}:
+        verdict, overlap = RENAMED, 1.0
     else:
-        verdict = SAME if score >= threshold else DIFFERENT
-    return Match(a, b, verdict, score, overlap(first.signature, second.signature), tokens)
+        words = (np.concatenate([each.own_words for each in side]) for side in (first, second))
+        verdict = _verdict(*words, evidence=evidence)
+    return Match(a, b, verdict, evidence.score, overlap, tokens, evidence.similarity, texts)
+
+
+def _verdict(first: np.ndarray, second: np.ndarray, evidence: Evidence) -> str:
+    size = min(len(first), len(second))
+    if not evidence.by_model and not evidence.passes:
+        return SOME_OVERLAP  # what they share, many others have too
+    if evidence.by_model and size < TINY_TOKENS and _vocabulary(first) != _vocabulary(second):
+        return DIFFERENT  # a model takes all one-liners for one another
+    if evidence.passes or size >= EDITED_TOKENS:
+        least = SIMILAR_TEXT if evidence.passes and evidence.by_model else EDITED_FROM
+        # Runs survive when functions change places, and the edit distance when many small things change.
+        if evidence.plain_overlap >= EDITED_FROM or edits.text_similarity(first, second, least):
+            return EDITED
+    return (SAME if evidence.by_model else LIKELY) if evidence.passes else DIFFERENT
+
+
+def _vocabulary(words: np.ndarray) -> set[int]:
+    """The library names, literals and operators. Naming a value first changes none of them."""
+    return set(verbatim(words[words & (OWN_NAME | PUNCTUATION) == 0]).tolist()) - {ASSIGN}

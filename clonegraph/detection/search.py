@@ -1,193 +1,283 @@
-"""Find the closest pairs among many snippets, a block of rows at a time, and gather them into clusters."""
+"""Find the closest pairs among many snippets, by the model's score or by their overlap."""
 
-from collections import Counter
+from __future__ import annotations
+
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
-from typing import Literal
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clonegraph.detection.files import Skipped, Snippet
+from clonegraph.detection import blocks, scoring
+from clonegraph.detection.clusters import find_clusters
+from clonegraph.detection.findings import Findings, Measure
 from clonegraph.detection.index import Index
-from clonegraph.detection.matches import Match, judge, similarities
-from clonegraph.detection.overlap import THRESHOLD as OVERLAP_THRESHOLD
-from clonegraph.detection.overlap import overlap
-from clonegraph.detection.snippets import Scope
-from clonegraph.runs import Run
+from clonegraph.detection.matches import PASTED, Evidence, Match, judge
+from clonegraph.detection.novelty import Novelty
+from clonegraph.detection.overlap import Overlaps, spread_out
+from clonegraph.detection.snippets import Text
 
-Measure = Literal["score", "overlap"]
+if TYPE_CHECKING:
+    from clonegraph.runs import Run
 
-BLOCK_CELLS = 1 << 24  # 64 MB of scores at a time
-NEIGHBOURS = 10  # the most matches that one snippet adds, so results grow with N and not with its square
-SHOWN_PER_CLUSTER = 2
-
-
-@dataclass(frozen=True)
-class Findings:
-    """The result of a search."""
-
-    matches: list[Match]
-    """Best first."""
-    clusters: list[list[Snippet]]
-    """Every member matches the cluster's first."""
-    searched: int
-    compared: int
-    """How many pairs there were to choose from."""
-    skipped: Skipped
-    scope: Scope
-    rank_by: Measure
-    threshold: float
-    false_positive_rate: float | None
-    """What the threshold gave on validation, if it is the run's own."""
-
-    def highlights(self, count: int) -> list[Match]:
-        """The best `count` matches. If not all fit, one large cluster cannot crowd out the others."""
-        cluster_of = {id(snippet): id(cluster) for cluster in self.clusters for snippet in cluster}
-        shown: Counter[object] = Counter()
-        fresh: list[int] = []
-        repeats: list[int] = []
-        for rank, match in enumerate(self.matches):
-            group = id(match.a) if match.copy else frozenset(cluster_of.get(id(s), id(s)) for s in (match.a, match.b))
-            shown[group] += 1
-            (repeats if shown[group] > SHOWN_PER_CLUSTER else fresh).append(rank)
-            if len(fresh) == count:
-                break
-        return [self.matches[rank] for rank in sorted((fresh + repeats)[:count])]
+NEIGHBOURS, PAIRS = 10, 100_000  # a snippet adds that many matches, or its share of these: results grow with N, not N²
+RARITY_SAMPLE = 1000  # beside a search by score, overlaps are weighed among this many snippets of each place
+PROJECT_CUTOFF = 0.7  # one project's functions share their authors' habits
+BLOCK_TOKENS = 80
+REPORTED_SHARE = 0.7  # of a block, that must lie in a longer one for it to be left out
 
 
 class Search:
-    """Each snippet of `left` against `right`, which is `left` itself for a search within one body of code."""
+    """Each snippet of `left` against `right`, which is `left` itself for a search within one body of code.
 
-    def __init__(self, run: Run, left: Index, right: Index, rank_by: Measure, threshold: float | None) -> None:
-        self.run, self.left, self.right, self.rank_by = run, left, right, rank_by
-        self.calibration = run.calibration
+    Rows number the snippets of `left` first and then those of `right`. Subclasses say how alike two rows are.
+    """
+
+    rank_by: Measure
+    threshold: float
+    keeps_all: bool
+    """Whether a pair that passes the threshold is reported even if its verdict is no clone."""
+
+    def __init__(self, left: Index, right: Index, novelty: Novelty | None, in_repository: bool) -> None:
+        self.left, self.right, self.novelty = left, right, novelty
         self.within = left is right
-        self.uses_run_threshold = threshold is None and rank_by == "score"
-        default = self.calibration.search_threshold if rank_by == "score" else OVERLAP_THRESHOLD
-        self.threshold = default if threshold is None else threshold
+        self.offset = 0 if self.within else len(left)
+        self.is_project = left.scope.by in ("function", "block") or novelty is not None
+        self.has_versions = self.is_project or in_repository
+        # Within one place a family of copies is met once, as its first.
+        self.queries = left.firsts if self.within else np.arange(len(left))
+        self.others = left.firsts if self.within else np.arange(len(right)) + self.offset
+        self.limit = max(NEIGHBOURS, PAIRS // len(self.queries))
+        self.capped: set[int] = set()
+        self.notes: list[str] = []
+
+    def nearest(self) -> np.ndarray:
+        """[n, 2]: each of `queries` with its closest `others` that pass the threshold."""
+        raise NotImplementedError
+
+    def passes(self, pairs: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def evidence(self, pairs: np.ndarray) -> list[Evidence]:
+        raise NotImplementedError
+
+    def pasted(self, reported: np.ndarray) -> list[Match]:
+        return []
 
     def find(self) -> Findings:
-        left, right = self.left, self.right
-        pairs = np.unique(np.fromiter(chain(self._copies(), self._neighbours()), np.dtype((np.int64, 2))), axis=0)
-        similarity = similarities(self.run, left, right, pairs)
-        same_from = self.threshold if self.rank_by == "score" else self.calibration.search_threshold
-        matches = judge(left, right, pairs, self.calibration.probability(similarity), same_from)
-
-        # Copies first, the largest on top. The others go by similarity, since probabilities level off at 1.
-        copies, sizes = np.array([m.copy for m in matches], bool), np.array([m.tokens for m in matches])
-        measure = similarity if self.rank_by == "score" else np.array([match.overlap for match in matches])
-        order = np.lexsort((-sizes, -np.where(copies, np.inf, measure)))
-
-        skipped = Skipped()
-        for index in [left] if self.within else [left, right]:
-            for reason, names in index.skipped.items():
-                skipped[reason] += names
+        pairs = np.concatenate([np.fromiter(self._copies(), np.dtype((np.int64, 2))), self.nearest()])
+        pairs = np.unique(np.sort(pairs, axis=1), axis=0)
+        pairs = pairs[[not self.is_itself(*pair) for pair in pairs.tolist()]]
+        matches = [
+            judge(self.text(a), self.text(b), evidence)
+            for (a, b), evidence in zip(pairs.tolist(), self.evidence(pairs) if len(pairs) else [], strict=True)
+        ]
+        order = sorted(
+            (at for at, match in enumerate(matches) if (match.clone or self.keeps_all) and self.is_new(match)),
+            key=lambda at: self._rank(matches[at]),
+        )
+        pairs, matches = pairs[order], [matches[at] for at in order]
+        clusters = find_clusters(pairs, np.array([match.identical for match in matches]), self.passes)
+        left, right = len(self.left), len(self.right)
         return Findings(
-            matches=[matches[at] for at in order],
-            clusters=self._clusters(pairs[order], copies[order]),
-            searched=len(left) if self.within else len(left) + len(right),
-            compared=len(left) * (len(left) - 1) // 2 if self.within else len(left) * len(right),
-            skipped=skipped,
-            scope=left.scope,
+            matches=matches + self.pasted(pairs),
+            clusters=[[self.text(row).snippet for row in cluster] for cluster in clusters],
+            searched=self.offset + right,
+            compared=left * (left - 1) // 2 if self.within else left * right,
+            scope=self.left.scope,
             rank_by=self.rank_by,
             threshold=self.threshold,
-            false_positive_rate=self.calibration.search_false_positive_rate if self.uses_run_threshold else None,
+            notes=self.notes + list(self._limits()),
         )
 
+    def text(self, row: int) -> Text:
+        return self.left.text(row) if row < len(self.left) else self.right.text(row - self.offset)
+
+    def is_new(self, match: Match) -> bool:
+        return not self.novelty or self.novelty.brought(match)
+
+    def is_itself(self, row: int, other: int) -> bool:
+        return other - self.offset in self.selves.get(row, ())
+
+    @cached_property
+    def selves(self) -> dict[int, list[int]]:
+        """For rows of `left`, the rows of `right` that are the very same snippet, perhaps before an edit.
+
+        Outside a project, other text at the same path is no earlier version but somebody else's work.
+        """
+        selves, right = {}, self.right
+        for row, snippet in enumerate(() if self.within else self.left.snippets):
+            found = right.namesakes.get((snippet.name, snippet.origin), [])
+            if self.has_versions:
+                found = found or right.namesakes.get((snippet.name, snippet.path), [])
+            else:
+                found = [each for each in found if right.snippets[each].code == snippet.code]
+            found = [each for each in found if right.snippets[each].first_line == snippet.first_line] or found
+            if found:
+                selves[row] = found
+        return selves
+
+    def _rank(self, match: Match) -> tuple[float, int]:
+        """Identical pairs first, the largest on top. Probabilities level off at 1, so the others go by similarity."""
+        measure = match.similarity if self.rank_by == "score" else match.overlap
+        return -np.inf if match.identical else -(measure or 0), -match.tokens
+
     def _copies(self) -> Iterator[tuple[int, int]]:
-        """Copies are found by their keys, whatever the model thinks. N copies of one text make N - 1 pairs."""
-        left, right = self.left, self.right
+        """Identical snippets are found by their keys. Within one place, N copies of one text make N - 1 pairs."""
         if self.within:
-            for family in left.families.values():
+            for family in self.left.families.values():
                 first_with_key: dict[int, int] = {}
                 for row in family:
-                    first = first_with_key.setdefault(left.profiles[row].copy_key, row)
+                    first = first_with_key.setdefault(self.left.profiles[row].copy_key, row)
                     if row != family[0]:
                         yield (family[0] if first == row else first), row
             return
-        for row in range(len(left)):
-            itself = self._itself(row)
-            others = right.families.get(left.family_of(row), [])[: NEIGHBOURS + len(itself)]
-            yield from ((row, other) for other in [each for each in others if each not in itself][:NEIGHBOURS])
+        for row, key in enumerate(self.left.keys.tolist()):
+            family, limit = self.right.families.get(key, []), self.limit + len(self.selves.get(row, ()))
+            if len(family) > limit:
+                self.capped.add(row)
+            yield from ((row, other + self.offset) for other in family[:limit])
 
-    def _neighbours(self) -> Iterator[tuple[int, int]]:
-        """Each snippet's closest others that pass the threshold. A family of copies is met once, as its first."""
-        left, right = self.left, self.right
-        rows = np.array([family[0] for family in left.families.values()]) if self.within else np.arange(len(left))
-        repeated = np.setdiff1d(np.arange(len(right)), rows) if self.within else rows[:0]
-        height = max(1, BLOCK_CELLS // max(len(right), left.vectors.shape[1]))
-        for start in range(0, len(rows), height):
-            yield from self._closest(rows[start : start + height], repeated)
+    def _limits(self) -> Iterator[str]:
+        if self.capped:
+            yield (
+                f"Each snippet lists at most {self.limit:,} matches, and {len(self.capped):,} had more, such as "
+                f"{self.text(min(self.capped)).snippet}. Search one alone to see them all."
+            )
+        if self.selves:
+            yield (
+                f"Not matched with itself, being in both places under one path: {len(self.selves):,}, such as "
+                f"{self.text(min(self.selves)).snippet}"
+            )
 
-    def _closest(self, rows: np.ndarray, repeated: np.ndarray) -> Iterator[tuple[int, int]]:
-        count = min(NEIGHBOURS, len(self.right))
-        for row, values in zip(rows.tolist(), self._block(rows), strict=True):  # values: [len(right)]
-            values[repeated] = -np.inf
-            values[self._itself(row)] = -np.inf
-            if not self.within:
-                values[self.right.families.get(self.left.family_of(row), [])] = -np.inf
-            best = np.argpartition(values, -count)[-count:]
-            best = best[np.isfinite(values[best])]
-            for other in best[self._passes(values[best])].tolist():
-                yield (other, row) if self.within and other < row else (row, other)
 
-    def _block(self, rows: np.ndarray) -> np.ndarray:
-        if self.rank_by == "score":
-            return self.run.embedder.similarity.matrix(self.left.vectors[rows], self.right.vectors)
-        return self.right.signatures.overlaps([self.left.profiles[row].signature for row in rows])
+class ScoreSearch(Search):
+    rank_by = "score"
 
-    def _passes(self, values: np.ndarray) -> np.ndarray:
-        return (self.calibration.probability(values) if self.rank_by == "score" else values) >= self.threshold
+    def __init__(
+        self, left: Index, right: Index, novelty: Novelty | None, in_repository: bool, threshold: float | None, run: Run
+    ) -> None:
+        super().__init__(left, right, novelty, in_repository)
+        self.run, self.keeps_all = run, threshold is not None
+        self.threshold = run.calibration.search_threshold if threshold is None else threshold
+        self.cutoff = scoring.similarity_at(run, self.threshold)
+        self.rate = run.calibration.search_false_positive_rate if threshold is None else None
+        larger = max(right, left, key=len)
+        if (
+            threshold is None
+            and (fitted := scoring.fitted_similarity(run, larger.vectors, larger.firsts)) > self.cutoff
+        ):
+            self.notes.append(
+                f"Much of this code looks alike to the model, so the cutoff was raised from a score of "
+                f"{self.threshold:.3f} to a similarity of {fitted:.3f}. --threshold sets another."
+            )
+            self.cutoff, self.threshold, self.rate = fitted, float(run.calibration.probability(fitted)), None
 
-    def _itself(self, row: int) -> list[int]:
-        """The rows of `right` that are this very snippet, perhaps as it was before an edit moved its lines."""
-        if self.within:
-            return [row]
-        snippet = self.left.snippets[row]
-        namesakes = self.right.rows_by_name.get((snippet.origin, snippet.name), [])
-        return [each for each in namesakes if self.right.snippets[each].first_line == snippet.first_line] or namesakes
+    def find(self) -> Findings:
+        return replace(super().find(), false_positive_rate=self.rate)
 
-    def _clusters(self, pairs: np.ndarray, copies: np.ndarray) -> list[list[Snippet]]:
-        """Grow each cluster along the matches, taking only what matches its first member: chains would join all."""
-        ends = (pairs + np.array([0, 0 if self.within else len(self.left)])).ravel()  # a pair's two are side by side
-        by_node = np.argsort(ends, kind="stable")
-        starts = np.searchsorted(ends[by_node], np.arange(len(self.left) + len(self.right) + 1)).tolist()
-        firsts = np.unique(ends, return_index=True)[1]
+    def nearest(self) -> np.ndarray:
+        from clonegraph.detection.neighbours import nearest
 
-        def links(node: int) -> Iterator[tuple[int, bool]]:
-            at = by_node[starts[node] : starts[node + 1]]
-            return zip(ends[at ^ 1].tolist(), copies[at // 2].tolist(), strict=True)
+        left, right, similarity = self.left, self.right, self.run.embedder.similarity
+        found = nearest(
+            left.vectors if len(self.queries) == len(left) else left.vectors[self.queries],
+            None if self.within else right.vectors,
+            cutoff=self.cutoff,
+            limit=self.limit,
+            groups=None if self.within else (left.keys, right.keys),
+            matrix=None if similarity.head is None else similarity.matrix,
+        )
+        self.capped.update(self.queries[found.capped].tolist())
+        if not found.exact:
+            self.notes.append("So many snippets are searched approximately, which misses about one match in a hundred.")
+        return np.stack([self.queries[found.pairs[:, 0]], self.others[found.pairs[:, 1]]], axis=1)
 
-        clusters: list[list[Snippet]] = []
-        taken: set[int] = set()
-        for first in (node for node in ends[np.sort(firsts)].tolist() if node not in taken):
-            members, tried = [first], set()
-            taken.add(first)
-            for member in members:  # grows as we go
-                free = [(node, copy) for node, copy in links(member) if node not in taken]
-                sure = [node for node, copy in free if copy or member == first]
-                doubtful = [node for node, copy in free if not (copy or member == first or node in tried)]
-                joining = sure + self._matching(first, doubtful)
-                tried.update(doubtful)
-                taken.update(joining)
-                members += joining
-            if len(members) > 1:
-                clusters.append([index.snippets[row] for index, row in map(self._locate, members)])
-        return clusters
+    def passes(self, pairs: np.ndarray) -> np.ndarray:
+        return self._similarities(pairs) >= self.cutoff
 
-    def _locate(self, node: int) -> tuple[Index, int]:
-        """Clusters number the rows of `right` after those of `left`."""
-        return (self.left, node) if node < len(self.left) else (self.right, node - len(self.left))
+    def evidence(self, pairs: np.ndarray) -> list[Evidence]:
+        sample = distinct_rows(self.left, self.right, RARITY_SAMPLE)
+        rows = np.union1d(sample, pairs)
+        overlaps = Overlaps([[self.text(row).profile] for row in rows.tolist()], np.isin(rows, sample))
+        at, similarity = np.searchsorted(rows, pairs), self._similarities(pairs)
+        columns = overlaps.of_pairs(at), overlaps.plain(at), self.run.calibration.probability(similarity), similarity
+        rows_of_values = zip(*(column.tolist() for column in columns), strict=True)
+        return [Evidence(overlap, plain, True, True, score, each) for overlap, plain, score, each in rows_of_values]
 
-    def _matching(self, first: int, nodes: list[int]) -> list[int]:
-        if not nodes:
+    def _similarities(self, pairs: np.ndarray) -> np.ndarray:
+        rows, at = np.unique(pairs, return_inverse=True)
+        is_left = rows < len(self.left)
+        vectors = np.concatenate([self.left.vectors[rows[is_left]], self.right.vectors[rows[~is_left] - self.offset]])
+        return scoring.similarities(self.run, vectors, vectors, at.reshape(-1, 2))
+
+
+class CopySearch(Search):
+    rank_by = "overlap"
+    keeps_all = True
+
+    def __init__(
+        self, left: Index, right: Index, novelty: Novelty | None, in_repository: bool, threshold: float | None
+    ) -> None:
+        super().__init__(left, right, novelty, in_repository)
+        profiles = left.profiles if self.within else left.profiles + right.profiles
+        distinct = distinct_rows(left, right, len(profiles))
+        self.overlaps = Overlaps([[each] for each in profiles], np.isin(np.arange(len(profiles)), distinct))
+        self.usual_cutoff = max(self.overlaps.cutoff(distinct), PROJECT_CUTOFF * self.is_project)
+        self.threshold = self.usual_cutoff if threshold is None else threshold
+
+    def nearest(self) -> np.ndarray:
+        keys, found = np.concatenate([self.left.keys[: self.offset], self.right.keys]), []
+        for pairs, values in self.overlaps.above(self.queries, self.others, self.threshold):
+            pairs = pairs[np.lexsort((-values, pairs[:, 0]))]
+            pairs = pairs[keys[pairs[:, 0]] != keys[pairs[:, 1]]]
+            fits = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0]) < self.limit
+            self.capped.update(pairs[~fits, 0].tolist())
+            found.append(pairs[fits])
+        return np.concatenate(found)
+
+    def passes(self, pairs: np.ndarray) -> np.ndarray:
+        return self.overlaps.of_pairs(pairs) >= self.threshold
+
+    def evidence(self, pairs: np.ndarray) -> list[Evidence]:
+        values = zip(self.overlaps.of_pairs(pairs).tolist(), self.overlaps.plain(pairs).tolist(), strict=True)
+        return [Evidence(overlap, plain, overlap >= self.usual_cutoff, by_model=False) for overlap, plain in values]
+
+    def pasted(self, reported: np.ndarray) -> list[Match]:
+        """The blocks that no reported pair accounts for. One pasted N times makes N pairs."""
+        if not self.is_project:
             return []
-        (index, row), others = self._locate(first), [self._locate(node) for node in nodes]
-        if self.rank_by == "score":
-            vectors = np.stack([each.vectors[at] for each, at in others])
-            values = self.run.embedder.similarity.matrix(index.vectors[[row]], vectors)[0]
-        else:
-            signature = index.profiles[row].signature
-            values = np.array([overlap(signature, each.profiles[at].signature) for each, at in others])
-        return [node for node, passes in zip(nodes, self._passes(values), strict=True) if passes]
+        rows = (self.queries if self.within else np.concatenate([self.queries, self.others])).tolist()
+        texts, whole = list(map(self.text, rows)), set(map(frozenset, reported.tolist()))
+        least = max(self.left.scope.min_tokens * 2, 2 * blocks.SEED) if self.left.scope.min_tokens else BLOCK_TOKENS
+        taken: dict[int, list[blocks.Stretch]] = defaultdict(list)
+        sides = []
+        for paste, source in blocks.find_blocks(texts, self.offset, least):
+            shared = sum(max(min(paste.end, each.end) - max(paste.start, each.start), 0) for each in taken[paste.row])
+            pair = rows[paste.row], rows[source.row]
+            if shared >= REPORTED_SHARE * (paste.end - paste.start) or self.is_itself(*pair):
+                continue
+            if frozenset(pair) in whole:
+                taken[paste.row].append(paste)
+                continue
+            a, b = (blocks.cut(texts[each.row], each) for each in ((source, paste) if self.within else (paste, source)))
+            match = Match(a.snippet, b.snippet, PASTED, None, None, paste.end - paste.start, texts=([a], [b]))
+            if self.is_new(match):
+                taken[paste.row].append(paste)
+                sides.append(match)
+        if not sides:
+            return []
+        profiles = [[side[0].profile] for match in sides for side in match.texts]
+        overlaps = Overlaps(profiles, np.zeros(len(profiles), bool)).plain(np.arange(len(profiles)).reshape(-1, 2))
+        return [replace(match, overlap=overlap) for match, overlap in zip(sides, overlaps.tolist(), strict=True)]
+
+
+def distinct_rows(left: Index, right: Index, most: int) -> np.ndarray:
+    """One row of each family, and at most `most` from each place."""
+    rows = spread_out(left.firsts, most)
+    if left is right:
+        return rows
+    others = spread_out(right.firsts, most)
+    return np.concatenate([rows, others[~np.isin(right.keys[others], left.keys[rows])] + len(left)])

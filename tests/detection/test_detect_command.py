@@ -52,7 +52,7 @@ def test_cells_may_name_files_beside_the_table(run, programs, write, capsys):
     assert run("--pairs", save_rows(root / "in.csv", [["file1", "file2"], ["x/a.py", "x\\b.py"]])) == 0
     assert "renamed copy" in capsys.readouterr().out
     assert run("--pairs", save_rows(root / "in.csv", [["code1", "code2"], ["x/a.py", "x/gone.py"]])) == 2
-    assert "pair 1: x/gone.py: no such file" in capsys.readouterr().err
+    assert "row 2: x/gone.py: no such file" in capsys.readouterr().err
 
 
 def test_no_cell_is_a_formula_in_csv_and_json_is_verbatim(run, programs, tmp_path):
@@ -78,7 +78,7 @@ def test_a_search_is_saved_with_lines_clusters_and_skipped_files(run, programs, 
     [row], result = load_rows(tmp_path / "out.csv"), json.loads((tmp_path / "out.json").read_text())
     assert [row[name] for name in ("name_b", "first_line_b", "last_line_b", "cluster")] == ["solve", "2", "8", "1"]
     assert [[member["name"] for member in each] for each in result["clusters"]] == [["primes_below", "solve"]]
-    assert result["skipped"] == {"of unknown type": [f"{root.as_posix()}/c.txt"]}
+    assert result["skipped"] == {"of unknown type (.txt)": [f"{root.as_posix()}/c.txt"]}
 
 
 @pytest.mark.parametrize("ending", [".csv", ".json", ".jsonl", ".parquet", ".html"])
@@ -107,7 +107,7 @@ def test_file_names_cannot_send_escape_sequences_to_the_terminal(run, programs, 
         (["a.py", "a.py", "--output", "a.py"], "expected a file ending in"),
         (["--pairs", "in.csv"], "expected the columns code1 and code2"),
         (["--pairs", "java.csv"], "name its language"),
-        (["--pairs", "in.csv", "--output", "in.csv"], "would overwrite"),
+        (["--pairs", "in.csv", "--output", "in.csv"], "one of this command's inputs"),
     ],
 )
 def test_bad_input_gets_status_2_and_one_message(run, write, monkeypatch, capsys, words, cause):

@@ -7,7 +7,6 @@ import pytest
 
 from clonegraph import Detector
 from clonegraph.detection import index as index_module
-from clonegraph.detection import search
 from clonegraph.detection.index import Index
 from clonegraph.detection.matches import EXACT, RENAMED
 from clonegraph.errors import InputError
@@ -31,9 +30,8 @@ def encoded(detector, monkeypatch):
 
 
 @pytest.mark.parametrize("run", ["tiny_run", "tiny_pair_run"])
-def test_a_search_in_blocks_gives_what_comparing_every_pair_gives(request, run, folder, monkeypatch):
+def test_a_search_gives_what_comparing_every_pair_gives(request, run, folder):
     detector = Detector.load(request.getfixturevalue(run))
-    monkeypatch.setattr(search, "BLOCK_CELLS", 1)
     found = detector.search(folder, threshold=0).matches
     every = detector.compare_all(list(itertools.combinations(sorted(folder.iterdir()), 2)))
     assert {names(m): m.score for m in found} == pytest.approx({names(m): m.score for m in every}, abs=1e-4)
@@ -75,7 +73,7 @@ def test_a_chain_of_matches_is_not_one_cluster(detector, write):
 
 def test_functions_match_neither_their_parents_nor_when_trivial(detector, programs, write):
     inner = textwrap.indent(programs.primes, "    ")
-    code = f"def outer():\n{inner}\ndef stub({', '.join(f'p{n}: int = 0' for n in range(12))}): ...\n"
+    code = f"def outer():\n{inner}\ndef stub({', '.join(f'p{n}: int = 0' for n in range(12))}): return p0\n"
     findings = detector.search(write({"a.py": code, "b.py": "\n\n" + code}), by="function", threshold=0)
     assert [(m.a.name, m.a.first_line, m.a.last_line, m.b.first_line) for m in findings.matches] == [("outer", 1, 9, 3)]
     assert len(findings.skipped["under 40 tokens"]) == 2
@@ -121,8 +119,8 @@ def test_an_index_refuses_another_model_scope_or_format(detector, tiny_pair_run,
         Detector.load(tiny_pair_run).search(saved)
     with pytest.raises(InputError, match="other --by"):
         detector.search(saved, by="function")
-    monkeypatch.setattr(index_module, "FORMAT", 2)
-    with pytest.raises(InputError, match="format version 1"):
+    monkeypatch.setattr(index_module, "FORMAT", 3)
+    with pytest.raises(InputError, match="format version 2"):
         detector.search(saved)
 
 
