@@ -13,7 +13,7 @@ EXPORTED_NAMES = [
     re.compile(r"([^_]+)_(?:LATE_|late_)?(\d{3,})_\d{3,}_"),  # Canvas
     re.compile(r"(.+?)_attempt_\d{4}(?:-\d\d){5}"),  # Blackboard
 ]
-COURSE_FILE = re.compile(r"\..*|readme.*|index\.html|thumbs\.db|desktop\.ini|.*\.(csv|xlsx|json|xml|ya?ml)")
+COURSE_FILE = re.compile(r"\..*|readme[^/]*|index\.html|thumbs\.db|desktop\.ini|.*\.(csv|xlsx|json|xml|ya?ml)")
 ARCHIVE_OR_FOLDER = re.compile(f"({'|'.join(map(re.escape, ARCHIVE_ENDINGS))})?/$", re.IGNORECASE)
 HARMLESS = (OF_A_TOOL, ENVIRONMENT, EXCLUDED, EMPTY, endings.NOT_CODE, endings.SCRIPT, endings.UNKNOWN)
 
@@ -23,10 +23,8 @@ def split_class(found: list[Found], folder: str = "") -> dict[str, list[Found]]:
     entries = defaultdict(list)
     for each in found:
         name, slash, rest = each.name.removeprefix(folder).partition("/")
-        is_clutter = each.skipped in (OF_A_TOOL, ENVIRONMENT, EXCLUDED) or (
-            not slash and COURSE_FILE.fullmatch(name.lower())
-        )
-        if rest or not (each.skipped and is_clutter):
+        is_left_out = not rest and each.skipped in (OF_A_TOOL, ENVIRONMENT, EXCLUDED)
+        if not is_left_out and not (each.skipped and COURSE_FILE.fullmatch(name.lower() + slash)):
             entries[name + slash].append(each)
 
     if wrapper := _wrapper(entries, folder):

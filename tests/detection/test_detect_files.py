@@ -276,7 +276,7 @@ CLASS = {"s1/a.py": CODE, "s1/src/b.py": CODE, "s2.zip": zipped({"hw/a.py": CODE
                 {f"hw/{name}": code for name, code in CLASS.items()} | {"__MACOSX/._hw": "", "a.csv": ""}
             )
         },
-        {"export.tgz": tarred(CLASS), ".DS_Store": b"\0", "index.html": "", "README.txt": ""},
+        {"export.tgz": tarred(CLASS), ".DS_Store": b"\0", ".idea/a.xml": "", "index.html": "", "README.txt": ""},
     ],
 )
 def test_submissions_are_found_below_any_wrapper(write, export):
