@@ -60,15 +60,6 @@ def is_archive(path: Path) -> bool:
     return has_archive_ending(path.name) and not path.is_dir()
 
 
-is_zip = is_archive
-
-
-def read_files(path: Path, skipped: Skipped, language: str | None = None) -> list[Snippet]:
-    sources = read_sources([path], ReadOptions(language))
-    skipped.update(sources.skipped)
-    return sources.files
-
-
 def read_file(
     path: Path, language: str | None = None, encoding: str | None = None, root: Path | None = None
 ) -> Snippet:
