@@ -44,7 +44,8 @@ class Edited:
 
 def join_bracketed_lines(code: bytes) -> Iterator[Edit]:
     """Python's grammar takes a line inside brackets for the end of the block if it is indented less."""
-    depth, pending = 0, []
+    depth = 0
+    pending: list[Edit] = []
     for piece in PYTHON_PIECE.finditer(code):
         if piece[0] in (b"(", b"[", b"{"):
             depth += 1

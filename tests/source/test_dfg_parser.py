@@ -1,4 +1,7 @@
 import json
+import re
+import shlex
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -67,3 +70,15 @@ def test_escape_codes_in_a_file_name_do_not_reach_the_terminal(tmp_path, capsys)
     for text in capsys.readouterr():
         assert "\\x1b[2J.py" in text
         assert "\x1b" not in text
+
+
+def test_the_manuals_examples_give_what_it_says(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "languages.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    for name in ("solution.py", "A.java", "b.cpp", "answer.txt"):
+        write(tmp_path, name, "a = 1\nb = a\n")
+    commands = re.findall(r"^python dfg_parser.py (.*)", page, re.MULTILINE)
+    assert [main(shlex.split(line, comments=True)) for line in commands] == [0] * 4
+    assert capsys.readouterr().out.startswith(re.search(r"```text\n(.*?)```", page, re.DOTALL)[1])
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(re.sub(r"(?m)^(.*)  # (\[.*\]).*", r"assert \1 == \2", example))
