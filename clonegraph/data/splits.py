@@ -15,7 +15,7 @@ HELDOUT_SHARE = 0.3
 FEWEST_PROBLEMS = 2  # a split with fewer has no non-clones
 DEALS = 20
 # Most non-clones of a pair table straddle two splits, so a small one holds more out, to leave this many in each.
-WANTED_NON_CLONES, LARGEST_HELDOUT_SHARE = 50, 0.5
+WANTED_PAIRS, LARGEST_HELDOUT_SHARE = 50, 0.45
 INFERRED = "The data names no problems, so {:,} were inferred from its clone pairs and from how alike the code is."
 NOT_INFERRED = (
     "The data names no problems, and too few could be inferred, so {:,} smaller units were dealt. "
@@ -80,7 +80,7 @@ def _choose_splits(
             return {"test": part}
         share = HELDOUT_SHARE
         if part.pairs is not None and pool.snippets["group"].null_count:
-            needed = 2 * np.sqrt(WANTED_NON_CLONES / max(int(np.sum(part.pairs[:, 2] == 0)), 1))
+            needed = 2 * np.sqrt(WANTED_PAIRS / max(int(np.sum(part.pairs[:, 2] == 0)), 1))
             share = float(np.clip(needed, HELDOUT_SHARE, LARGEST_HELDOUT_SHARE))
         return divide(part, _shares(1 - share, share * (1 - to_test), share * to_test))
 
@@ -144,16 +144,19 @@ def _divide(
     """Deal whole units to the splits. Pairs that straddle two splits are lost."""
     rng = np.random.default_rng(config.data_seed)
     sizes = np.bincount(units[part.snippets], minlength=units.max() + 1)
-    # A small pair table can be dealt so that a split lacks a class. Folds must all come from one deal.
+    # A small pair table can be dealt so that a split is short of a class. Folds must all come from one deal.
+    enough, most = 1 if groups[0] >= 0 else WANTED_PAIRS, -1
     for _ in range(1 if config.num_folds else DEALS):
         destination = np.full(len(sizes), -1)
         for stratum in (sizes > 1, sizes == 1):  # a lone snippet has no clone, so each split gets its share of both
             shuffled = rng.permutation(np.flatnonzero(stratum))
             destination[shuffled] = deal(len(shuffled))
         splits = {name: part.within(destination[units] == SPLITS.index(name)) for name in names}
-        if not any(missing_class(split, groups) for split in splits.values()):
+        if (fewest := min(min(count_pairs(split, groups)) for split in splits.values())) > most:
+            best, most = splits, fewest
+        if most >= enough:
             break
-    return splits  # the caller's check names a split that lacks a class
+    return best  # the caller's check names a split that lacks a class
 
 
 def _in_proportion(split: Part, whole: Part, config: Config) -> Part:
