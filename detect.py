@@ -108,6 +108,7 @@ def main(argv: Arguments) -> int:
     flags = parse_flags(argv)
 
     from clonegraph import Detector
+    from clonegraph.allocator import keep_freed_memory
     from clonegraph.detection.files import is_archive
     from clonegraph.detection.index import is_index
     from clonegraph.source.text import check_encoding
@@ -115,6 +116,7 @@ def main(argv: Arguments) -> int:
     if flags.encoding:
         check_encoding(flags.encoding)
     check_outputs(flags)
+    keep_freed_memory()
     detector = Detector.load(flags.run, flags.device)
     are_files = not any(place.is_dir() or is_archive(place) or is_index(place) for place in flags.places)
     are_whole = are_files and flags.by in (None, "file") and not flags.since

@@ -1,230 +1,178 @@
-"""How well copies rank above honest solutions to the same task: our overlap beside copydetect's.
+"""How well copies rank above honest solutions, and how many of each pass the default cutoff.
 
-python -m benchmarks.plagiarism              IR-Plag, on which nothing was fitted
-python -m benchmarks.plagiarism --disguised  AtCoder Java, disguised by the script below; the measure was designed on it
+python -m benchmarks.plagiarism            our overlap, in a collection and for each pair alone
+python -m benchmarks.plagiarism --peers    beside Dolos and copydetect; see benchmarks/peers.py
+python -m benchmarks.plagiarism --choose   choose the recipe without each real set in turn, and try it on that set
 """
 
 import argparse
-import io
+import itertools
 import os
 import random
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
+import pyarrow.parquet as pq
+
+from benchmarks import peers
+from benchmarks.disguises import disguised
 from clonegraph.cli import Arguments, command
+from clonegraph.detection.files import Skipped, Snippet
+from clonegraph.detection.overlap import Overlaps, Recipe
+from clonegraph.detection.snippets import Profile, Scope, read_texts
 from clonegraph.errors import InputError
 
-Edit = tuple[int, int, str]  # a byte span and what replaces it
-Disguise = Callable[[Any, random.Random], Iterator[Edit]]  # of one tree-sitter node
+REAL_SETS = ("IR-Plag", "SOCO", "PROGpedia")
+DISGUISED_TASKS = 100
+LONE_HONEST = 1500  # of each collection's honest pairs, how many are also compared alone
+RECIPES = [Recipe(*each) for each in itertools.product([(1, 2), (4, 8), (4, 8, 16)], [0, 1, 1.5, 2], [0, 0.5])]
 
 
-class Case(NamedTuple):
-    task: str
-    original: str
-    suspect: str
-    level: str | None
-    """How heavily the copy is disguised; None for an honest solution."""
+class Collection(NamedTuple):
+    """Java files that are searched together."""
+
+    codes: list[str]
+    profiles: list[Profile]
+    pairs: np.ndarray
+    """[n, 3]: two rows, and 1 for a copy."""
 
 
-def irplag_cases(data: Path) -> list[Case]:
-    import pyarrow.parquet as pq
-
-    rows = pq.read_table(data / "irplag.parquet").to_pylist()
-    originals = {row["group"]: row["code"] for row in rows if row["kind"] == "original"}
-    return [
-        Case(row["group"], originals[row["group"]], row["code"], row["level"] if row["kind"] == "plagiarized" else None)
-        for row in rows
-        if row["kind"] != "original"
-    ]
+def collection(codes: list[str], pairs: list[tuple[int, int, int]]) -> Collection:
+    texts = read_texts([Snippet(code, "java") for code in codes], Scope(), Skipped())
+    return Collection(codes, [text.profile for text in texts], np.array(pairs))
 
 
-def disguised_cases(data: Path, seed: int = 0) -> list[Case]:
+def irplag(data: Path, by_task: bool = True) -> list[Collection]:
+    """Each file against its task's original."""
+    parts = defaultdict(list)
+    for row in pq.read_table(data / "irplag.parquet").to_pylist():
+        parts[row["group"] if by_task else ""].append(row)
+    found = []
+    for rows in parts.values():
+        original = {row["group"]: at for at, row in enumerate(rows) if row["kind"] == "original"}
+        pairs = [(original[row["group"]], at, row["kind"] == "plagiarized") for at, row in enumerate(rows)]
+        found.append(collection([row["code"] for row in rows], [pair for pair in pairs if pair[0] != pair[1]]))
+    return found
+
+
+def students(data: Path, name: str) -> list[Collection]:
+    rows, pairs = (
+        pq.read_table(data / f"{file}.parquet", filters=[("group", "=", name)]).to_pylist()
+        for file in ("students", "students_pairs")
+    )
+    at = {row["id"]: number for number, row in enumerate(rows)}
+    return [collection([row["code"] for row in rows], [(at[p["id1"]], at[p["id2"]], p["label"]) for p in pairs])]
+
+
+def atcoder(data: Path) -> list[Collection]:
     """For each task, one solution is copied at four levels of disguise; eight by other people are the honest ones."""
-    import pyarrow.parquet as pq
-
-    from clonegraph.source.rewrite import rename_variables
-
     wanted = [("language", "=", "java"), ("split", "=", "train")]
     tasks = defaultdict(list)
     for row in pq.read_table(data / "atcoder.parquet", filters=wanted).to_pylist():
         if len(row["code"]) < 2000:  # the size of a class exercise, and without a contestant's library
             tasks[row["group"]].append(row["code"])
-    rng = random.Random(seed)
-    cases = []
-    for task, codes in sorted(tasks.items()):
-        if len(codes) > 8:
-            original, *honest = rng.sample(codes, 9)
-            cases += [Case(task, original, code, None) for code in honest]
-            copy = rename_variables(original, "java", seed)
-            for level, disguises in LEVELS.items():
-                for disguise in disguises:
-                    copy = _apply(disguise, copy, rng)
-                cases.append(Case(task, original, copy, level))
-    return cases
+    rng = random.Random(0)
+    found = []
+    for task in rng.sample(sorted(task for task in tasks if len(tasks[task]) > 8), DISGUISED_TASKS):
+        honest = rng.sample(tasks[task], 9)
+        codes = [*honest, *disguised(honest[0], rng)]
+        found.append(collection(codes, [(0, row, row >= len(honest)) for row in range(1, len(codes))]))
+    return found
 
 
-# The usual ladder of disguises, each level on top of the last. The results are only parsed, and need not compile.
+def searched(profiles: list[Profile], pairs: np.ndarray, recipe: Recipe | None = None) -> np.ndarray:
+    """[n, 3]: each pair's label, its overlap as a search gives it, and whether that reaches the default cutoff."""
+    keys = np.array([profile.renamed_key for profile in profiles])
+    distinct = np.sort(np.unique(keys, return_index=True)[1])
+    overlaps = Overlaps([[profile] for profile in profiles], np.isin(np.arange(len(keys)), distinct), recipe)
+    values = np.where(keys[pairs[:, 0]] == keys[pairs[:, 1]], 1, overlaps.of_pairs(pairs[:, :2]))
+    return np.stack([pairs[:, 2], values, values >= overlaps.cutoff(distinct)], axis=1)
 
 
-def _move_declaration(node: Any, rng: random.Random) -> Iterator[Edit]:
-    if node.type == "local_variable_declaration" and node.parent.type == "block":
-        parts = node.children_by_field_name("declarator")
-        names = ", ".join(_field(part, "name") for part in parts)
-        top = node.parent.start_byte + 1
-        yield top, top, f" {_field(node, 'type')} {names};"
-        yield _replace(node, " ".join(f"{_text(part)};" for part in parts if _field(part, "value")))
+def ours(collections: list[Collection], recipe: Recipe | None = None) -> np.ndarray:
+    return np.concatenate([searched(each.profiles, each.pairs, recipe) for each in collections])
 
 
-def _add_idle_code(node: Any, rng: random.Random) -> Iterator[Edit]:
-    if node.type == "block" and rng.random() < 0.3:
-        idle = rng.choice(["int spare = 0;", "boolean done = false;", 'String note = "";', "double unused;"])
-        yield node.start_byte + 1, node.start_byte + 1, f" {idle}"
+def ours_alone(collections: list[Collection]) -> np.ndarray:
+    """As `ours`, for the copies and a sample of the honest pairs, each as a collection of two."""
+    rows = []
+    for _, profiles, pairs in collections:
+        honest = np.random.default_rng(0).permutation(pairs[pairs[:, 2] == 0])[:LONE_HONEST]
+        for a, b, label in [*pairs[pairs[:, 2] == 1], *honest]:
+            rows.append(searched([profiles[a], profiles[b]], np.array([[0, 1, label]])))
+    return np.concatenate(rows)
 
 
-def _extract_method(node: Any, rng: random.Random) -> Iterator[Edit]:
-    if node.type == "method_declaration" and (body := node.child_by_field_name("body")) and body.named_children:
-        start = rng.randrange(len(body.named_children))
-        moved, name = body.named_children[start : start + rng.randint(1, 4)], f"step{node.start_byte}"
-        yield node.start_byte, node.start_byte, f"static int {name}(int u, int v) {{\n{_join(moved)}\nreturn u; }}\n"
-        yield moved[0].start_byte, moved[-1].end_byte, f"int w = {name}(u, v);"
+def measures(result: np.ndarray) -> tuple[float, float]:
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    return roc_auc_score(result[:, 0], result[:, 1]), average_precision_score(result[:, 0], result[:, 1])
 
 
-def _reword_statement(node: Any, rng: random.Random) -> Iterator[Edit]:
-    if node.type == "for_statement":
-        start, test, step, body = (_field(node, name) for name in ("init", "condition", "update", "body"))
-        body = body[1:-1] if body.startswith("{") else body
-        yield _replace(node, f"{start.rstrip(';')}; while ({test or 'true'}) {{ {body} {step}; }}")
-    elif node.type == "expression_statement" and _text(node).startswith("System.out.println("):
-        printed = _text(node).removeprefix("System.out.println(").rstrip("; ")[:-1] or '""'
-        forms = [f'System.out.print({printed} + "\\n");', f'{{ String o = "" + {printed}; System.out.println(o); }}']
-        yield _replace(node, rng.choice(forms))
+def headline(name: str, result: np.ndarray) -> float:
+    """Average precision where copies are few; where they are many, it is high for any measure."""
+    return measures(result)[name in ("SOCO", "PROGpedia")]
 
 
-def _reword_expression(node: Any, rng: random.Random) -> Iterator[Edit]:
-    left, operator, right = (_field(node, name) for name in ("left", "operator", "right"))
-    mirrored = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!=", "*": "*"}
-    if node.type == "update_expression":
-        yield _replace(node, f"{_text(node).strip('+-')} {'+' if '++' in _text(node) else '-'}= 1")
-    elif node.type == "assignment_expression" and operator != "=":
-        yield _replace(node, f"{left} = {left} {operator[:-1]} ({right})")
-    elif node.type == "binary_expression" and operator in mirrored:
-        yield _replace(node, f"{right} {mirrored[operator]} {left}")
-    elif node.type == "string_literal" and rng.random() < 0.3:
-        yield _replace(node, _text(node)[:-1] + ' "')
+def show(system: str, result: np.ndarray, has_precision: bool = True) -> None:
+    area, precision = measures(result)
+    line = f"  {system:24} ROC AUC {area:.3f}  average precision {f'{precision:.3f}' if has_precision else '-    '}"
+    if result.shape[1] > 2:
+        copies, honest = (result[result[:, 0] == label, 2].mean() for label in (1, 0))
+        line += f"  reported: {copies:.0%} of copies, {honest:.2%} of honest pairs"
+    print(line, flush=True)
 
 
-def _invert_branch(node: Any, rng: random.Random) -> Iterator[Edit]:
-    if node.type == "if_statement" and (other := _field(node, "alternative")):
-        yield _replace(node, f"if (!{_field(node, 'condition')}) {{ {other} }} else {_field(node, 'consequence')}")
+def compare(name: str, collections: list[Collection], with_peers: bool) -> None:
+    labels = np.concatenate([each.pairs[:, 2] for each in collections])
+    print(f"{name}: {labels.sum():,} copies and {(labels == 0).sum():,} honest pairs")
+    show("clonegraph", ours(collections))
+    show("clonegraph, pair alone", ours_alone(collections), has_precision=False)
+    if with_peers:
+        found = zip(peers.dolos([each.codes for each in collections]), collections, strict=True)
+        dolos = [scores.get(frozenset(pair), 0) for scores, each in found for pair in each.pairs[:, :2].tolist()]
+        show("Dolos", np.stack([labels, dolos], axis=1))
+        shares = np.concatenate([peers.copydetect(each.codes, each.pairs[:, :2].tolist()) for each in collections])
+        show("copydetect", np.stack([labels, shares], axis=1))
 
 
-LEVELS: dict[str, list[Disguise]] = {
-    "declarations": [_move_declaration, _add_idle_code],
-    "methods": [_extract_method, _extract_method],
-    "statements": [_reword_statement, _reword_statement],
-    "logic": [_reword_expression, _invert_branch, _reword_expression],
-}
-
-
-def _apply(disguise: Disguise, code: str, rng: random.Random) -> str:
-    import tree_sitter
-    import tree_sitter_java
-
-    source = code.encode()
-    nodes = [tree_sitter.Parser(tree_sitter.Language(tree_sitter_java.language())).parse(source).root_node]
-    edits: list[Edit] = []
-    while nodes:
-        node = nodes.pop()
-        found = list(disguise(node, rng)) if rng.random() < 0.7 else []
-        edits += found
-        if all(start == end for start, end, _ in found):  # what was replaced cannot be edited inside too
-            nodes += node.named_children
-    for start, end, text in sorted(edits, reverse=True):
-        source = source[:start] + text.encode() + source[end:]
-    return source.decode()
-
-
-def _text(node: Any) -> str:
-    return node.text.decode() if node else ""
-
-
-def _field(node: Any, name: str) -> str:
-    return _text(node.child_by_field_name(name))
-
-
-def _join(nodes: list[Any]) -> str:
-    return "\n".join(map(_text, nodes))
-
-
-def _replace(node: Any, text: str) -> Edit:
-    return node.start_byte, node.end_byte, text
-
-
-def our_overlaps(cases: list[Case]) -> list[float]:
-    from clonegraph.detection.files import Snippet
-    from clonegraph.detection.overlap import overlap
-    from clonegraph.detection.snippets import tokenise
-
-    codes = list(dict.fromkeys(code for case in cases for code in (case.original, case.suspect)))
-    texts = tokenise([Snippet(code, "java") for code in codes])
-    signatures = {code: text.profile().signature for code, text in zip(codes, texts, strict=True)}
-    return [overlap(signatures[case.original], signatures[case.suspect]) for case in cases]
-
-
-def copydetect_overlaps(cases: list[Case]) -> list[tuple[float, float]]:
-    """The share of the original and of the suspect that copydetect finds in the other, at its defaults."""
-    from copydetect import CodeFingerprint, compare_files, defaults
-
-    window = defaults.GUARANTEE_THRESHOLD - defaults.NOISE_THRESHOLD + 1
-    prints = {
-        code: CodeFingerprint("Main.java", defaults.NOISE_THRESHOLD, window, fp=io.StringIO(code))
-        for code in {code for case in cases for code in (case.original, case.suspect)}
-    }
-    return [compare_files(prints[case.original], prints[case.suspect])[1] for case in cases]
+def choose(sets: dict[str, list[Collection]]) -> None:
+    results = {recipe: {name: headline(name, ours(each, recipe)) for name, each in sets.items()} for recipe in RECIPES}
+    for left_out in [*REAL_SETS, "nothing"]:
+        totals = {
+            recipe: sum(value for name, value in values.items() if not name.startswith(left_out))
+            for recipe, values in results.items()
+        }
+        best = max(totals, key=totals.__getitem__)
+        print(f"With {left_out} left out: {best}")
+        print("".join(f"  {name}: {value:.3f}\n" for name, value in results[best].items()), end="")
 
 
 @command
 def main(argv: Arguments) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--disguised", action="store_true", help="use disguised AtCoder solutions, not IR-Plag")
-    parser.add_argument("--run", help="also rank by this run's probability of doing the same thing")
+    parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--choose", action="store_true")
     flags = parser.parse_args(argv)
     if not os.environ.get("CLONEGRAPH_DATA"):
-        raise InputError("set CLONEGRAPH_DATA to the folder that holds irplag.parquet and atcoder.parquet")
-
-    import numpy as np
-    from sklearn.metrics import roc_auc_score
-
-    from clonegraph.detection.overlap import THRESHOLD
-
-    cases = (disguised_cases if flags.disguised else irplag_cases)(Path(os.environ["CLONEGRAPH_DATA"]))
-    ours, theirs = np.array(our_overlaps(cases)), np.array(copydetect_overlaps(cases))
-    rankings = {
-        "clonegraph overlap": ours,
-        "copydetect, share of the original": theirs[:, 0],
-        "copydetect, share of the suspect": theirs[:, 1],
-        "copydetect, mean of the two": theirs.mean(axis=1),
+        raise InputError("set CLONEGRAPH_DATA to the folder that holds irplag, students and atcoder.parquet")
+    data = Path(os.environ["CLONEGRAPH_DATA"])
+    sets: dict[str, Callable[[], list[Collection]]] = {
+        "IR-Plag": lambda: irplag(data),
+        "SOCO": lambda: students(data, "soco"),
+        "PROGpedia": lambda: students(data, "progpedia"),
+        "IR-Plag, its seven tasks in one folder": lambda: irplag(data, by_task=False),
+        "AtCoder, disguised by a script": lambda: atcoder(data),
     }
-    if flags.run:
-        from clonegraph import Detector
-
-        matches = Detector.load(flags.run).compare_all([(case.original, case.suspect) for case in cases], "java")
-        rankings["clonegraph score"] = np.array([match.score or 0 for match in matches])
-
-    tasks, levels = np.array([case.task for case in cases]), np.array([case.level or "" for case in cases])
-    copied = levels != ""
-    columns = {"all": [np.ones(len(cases), bool)], "by task": [tasks == task for task in sorted(set(tasks))]}
-    columns |= {level: [~copied | (levels == level)] for level in dict.fromkeys(levels[copied].tolist())}
-    print(f"ROC AUC over {copied.sum()} copies and {(~copied).sum()} honest solutions to {len(set(tasks))} tasks")
-    print(" " * 34 + "".join(f"{name:>13}" for name in columns))
-    for name, scores in rankings.items():
-        means = (np.mean([roc_auc_score(copied[part], scores[part]) for part in parts]) for parts in columns.values())
-        print(f"{name:34}" + "".join(f"{mean:13.3f}" for mean in means))
-    flagged = [(ours[part] >= THRESHOLD).mean() for part in (copied, ~copied)]
-    print(f"An overlap of {THRESHOLD} is reached by {flagged[0]:.0%} of the copies and {flagged[1]:.0%} of the honest")
+    if flags.choose:
+        choose({name: load() for name, load in sets.items()})
+    else:
+        for name, load in sets.items():
+            compare(name, load(), flags.peers)
 
 
 if __name__ == "__main__":

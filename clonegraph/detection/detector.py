@@ -194,9 +194,13 @@ class Detector:
 
 
 def _open_run(name: str | Path | None, device: str) -> Run:
+    from clonegraph.model.calibration import Calibration
     from clonegraph.runs import Run
 
-    return Run.open(name, device)
+    run = Run.open(name, device)
+    if run.calibration == Calibration.none():
+        raise InputError(f"{name} is a plain pretrained model, with no threshold for a verdict; train a run from it")
+    return run
 
 
 def _paths(place: str | Path | Paths) -> list[Path]:

@@ -20,8 +20,8 @@ SOME_OVERLAP = "some overlap"
 DIFFERENT = "different"
 NO_RESULT = "no result"
 
-EDITED_FROM, EDITED_TOKENS = 0.85, 40  # this much of the same text, at this size, is a copy whatever a model says
-SIMILAR_TEXT = 0.6  # from here a model's "same" cannot be trusted: a bug changes as little
+EDITED_FROM, EDITED_TOKENS = 0.8, 30  # this much of the same text, at this size, is a copy whatever a model says
+SIMILAR_TEXT = 0.7  # from here a model's "same" cannot be trusted: a bug changes as little
 TINY_TOKENS = 12
 ASSIGN = int(hash_words("=")[0] >> 32) & ~int(FLAGS)
 

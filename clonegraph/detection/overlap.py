@@ -28,8 +28,8 @@ PAIRS_AT_ONCE = 4096
 class Recipe:
     """`python -m benchmarks.plagiarism --choose` compares the alternatives."""
 
-    run_lengths: tuple[int, ...] = (4, 8)
-    rarity_power: float = 2
+    run_lengths: tuple[int, ...] = (4, 8, 16)
+    rarity_power: float = 1.5
     word_share: float = 0.5
 
 

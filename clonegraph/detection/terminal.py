@@ -76,8 +76,10 @@ def summary(findings: Findings) -> str:
         f"Pairs found: {identical:,} exact or renamed copies, {f'{pasted:,} pasted blocks, ' * bool(pasted)}and "
         f"{len(findings.matches) - identical - pasted:,} others with {findings.rank_by} of at least {least}."
     )
-    if (rate := findings.false_positive_rate) is not None:
-        text += f" That threshold lets through {rate * 100:.2g}% of non-clones on the run's validation data."
+    if (rate := findings.false_positive_rate) is not None and rate < 1:
+        text += (
+            f" That threshold lets through at most about {rate * 100:.2g}% of non-clones on the run's validation data."
+        )
     folder = common_folder(findings)
     return f"{text} Paths are under {folder}" if folder else text
 

@@ -1,0 +1,61 @@
+"""Other tools that find copies, at their defaults. In the current folder, run first:
+
+npm install @dodona/dolos-lib jscpd
+"""
+
+import io
+import json
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from clonegraph.errors import InputError
+
+# Reads the files' paths, and prints each pair that Dolos scores.
+DOLOS = """
+import {Dolos} from "@dodona/dolos-lib";
+import {readFileSync} from "node:fs";
+const results = [];
+for (const paths of JSON.parse(readFileSync(0, "utf8"))) {
+  const report = await new Dolos().analyzePaths(paths), at = new Map(paths.map((path, row) => [path, row]));
+  results.push(report.allPairs().map(pair => [at.get(pair.leftFile.path), at.get(pair.rightFile.path), pair.similarity]));
+}
+console.log(JSON.stringify(results));
+"""
+
+
+def require(package: str) -> None:
+    if not Path("node_modules", package).is_dir():
+        raise InputError(f"{package} is not installed in this folder; run `npm install {package}`")
+
+
+def run_dolos(collections: Sequence[Sequence[Path]]) -> str:
+    require("@dodona/dolos-lib")
+    paths = json.dumps([[str(path.resolve()) for path in each] for each in collections])
+    words = ["node", "--input-type=module", "--eval", DOLOS]
+    return subprocess.run(words, input=paths, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def dolos(collections: Sequence[Sequence[str]]) -> list[dict[frozenset[int], float]]:
+    """The similarities within each collection of Java files."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [[Path(folder, f"{n}_{row}.java") for row in range(len(codes))] for n, codes in enumerate(collections)]
+        for files, codes in zip(paths, collections, strict=True):
+            for file, code in zip(files, codes, strict=True):
+                file.write_text(code, encoding="utf-8")
+        return [{frozenset((a, b)): value for a, b, value in pairs} for pairs in json.loads(run_dolos(paths))]
+
+
+def copydetect(codes: Sequence[str], pairs: Sequence[Sequence[int]]) -> list[float]:
+    """The mean of the two shares that copydetect finds."""
+    from copydetect import CodeFingerprint, compare_files, defaults
+
+    window = defaults.GUARANTEE_THRESHOLD - defaults.NOISE_THRESHOLD + 1
+    prints = [CodeFingerprint("Main.java", defaults.NOISE_THRESHOLD, window, fp=io.StringIO(code)) for code in codes]
+    return [sum(compare_files(prints[a], prints[b])[1]) / 2 for a, b in pairs]
+
+
+def run_jscpd(folder: Path) -> None:
+    require("jscpd")
+    subprocess.run([Path("node_modules/.bin/jscpd"), "--format", "python", folder], capture_output=True, check=True)
