@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from clonegraph.runs import Run
 
 PAIRS_AT_ONCE = 2048
-COMMON_SHARE = 1 / 25  # a term in more of the snippets than this is multiplied faster as a dense column
+MANY_SNIPPETS = 8000  # from here, scikit-learn's faster sparse product repays the time to import it
+COMMON_SHARE = 1 / 10  # a term in more of the snippets than this is multiplied faster as a dense column
 
 
 class System(ABC):
@@ -141,7 +142,12 @@ class Baseline(System):
 
     def matrix(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         common, rare = self._by_frequency
-        scores = (rare[rows] @ rare[columns].T).toarray()
+        if len(common) < MANY_SNIPPETS:
+            scores = (rare[rows] @ rare[columns].T).toarray()
+        else:
+            from sklearn.utils.extmath import safe_sparse_dot
+
+            scores = safe_sparse_dot(rare[rows], rare[columns].T.tocsr(), dense_output=True)
         scores += common[rows] @ common[columns].T
         return scores
 

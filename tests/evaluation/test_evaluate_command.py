@@ -12,6 +12,8 @@ from stand_in_runs import BagOfTokens, figures, labelled_pairs, run_command, sav
 
 import evaluate
 from clonegraph import runs
+from clonegraph.evaluation import systems
+from clonegraph.evaluation.evaluation_set import choose_sets
 from clonegraph.features.export_folder import EXPORT_FILE
 from clonegraph.metrics import average_precisions_at_r
 from clonegraph.source.limits import MAX_BYTES
@@ -410,3 +412,12 @@ def test_a_stored_run_keeps_its_figures(name, real_data, tmp_path):
         assert found[key] == pytest.approx(stored[key], abs=1e-3)
         assert found["baseline"][key] == pytest.approx(stored["baseline"][key], abs=1e-4)
     assert evaluate.main(["--summarise", str(folder), str(tmp_path)]) == 0
+
+
+@pytest.mark.parametrize("many_snippets", [0, 1000])
+def test_the_baselines_tiles_equal_the_plain_product(many_snippets, run, monkeypatch):
+    monkeypatch.setattr(systems, "MANY_SNIPPETS", many_snippets)
+    (eval_set,) = choose_sets([run], "test", [], {})
+    for baseline in systems.baselines(eval_set).values():
+        rows, columns, vectors = np.arange(10), np.arange(10, 36), baseline.vectors.toarray()
+        np.testing.assert_allclose(baseline.matrix(rows, columns), vectors[rows] @ vectors[columns].T, atol=1e-6)
