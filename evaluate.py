@@ -12,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from clonegraph.allocator import keep_freed_memory
 from clonegraph.cli import Arguments, command, printable, say
 from clonegraph.errors import InputError
 
@@ -150,6 +151,7 @@ def main(argv: Arguments) -> None:
     if arguments.summarise:
         summarise(arguments.summarise, arguments.split, arguments.output_dir)
     else:
+        keep_freed_memory()
         evaluate(arguments)
 
 

@@ -85,10 +85,10 @@ def _read(path: Path, split: str) -> dict[str, Figures]:
     if not entries:
         raise InputError(f"{path} has no {split} figures; run evaluate.py --run {path} --split {split} first")
     for figures in entries.values():
-        if "settings" not in figures and (file.parent / runs.CONFIG_FILE).exists():  # evaluated by version 0.1.0
-            figures["settings"] = settings = asdict(runs.read_config(file.parent))
-            content = int(runs.read_seen_keys(file.parent)["source"][0])
-            figures["data"] = settings | {"content": content} | figures["data"]
+        if "settings" not in figures and (file.parent / runs.RUN_FILE).exists():  # evaluated by version 0.1.0
+            run = runs.Run.load(file.parent)
+            figures["settings"] = settings = asdict(run.config)
+            figures["data"] = settings | {"content": int(run.seen_keys()["source"][0])} | figures["data"]
     return entries
 
 

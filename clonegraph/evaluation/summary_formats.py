@@ -1,12 +1,13 @@
 """A summary for the terminal and as Markdown, CSV and LaTeX. Names come from users, and stay text in each."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import pyarrow as pa
+
 from clonegraph.cli import printable
+from clonegraph.detection.output import write_table
 from clonegraph.evaluation.summary import MEASURES, Spread, Summary
 from clonegraph.evaluation.text_tables import LABELS, Table
 from clonegraph.storage import check_output, write_text
@@ -27,16 +28,13 @@ LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 
 def write_all(summaries: list[Summary], folder: Path, inputs: Sequence[Path]) -> list[Path]:
-    texts = {
-        folder / "summary.md": "\n".join(map(as_markdown, summaries)),
-        folder / "summary.csv": as_csv(summaries),
-        folder / "summary.tex": "\n".join(map(as_latex, summaries)),
-    }
-    for path in texts:
+    markdown, numbers, latex = paths = [folder / f"summary.{kind}" for kind in ("md", "csv", "tex")]
+    for path in paths:
         check_output(path, inputs)
-    for path, text in texts.items():
-        write_text(path, text)
-    return list(texts)
+    write_text(markdown, "\n".join(map(as_markdown, summaries)))
+    write_table(numbers, as_numbers(summaries), {})
+    write_text(latex, "\n".join(map(as_latex, summaries)))
+    return paths
 
 
 def as_text(summary: Summary) -> Table:
@@ -75,19 +73,17 @@ def as_latex(summary: Summary) -> str:
     return "\n".join([f"% {escaped(table.title)}", opening, *body, r"\end{tabular}", ""])
 
 
-def as_csv(summaries: list[Summary]) -> str:
+def as_numbers(summaries: list[Summary]) -> pa.Table:
     """Every measure, unrounded."""
-
-    def text(name: str) -> str:
-        return re.sub(r"^(?=\s*[=+\-@])", "'", printable(name))  # or a spreadsheet would run it as a formula
-
-    output = io.StringIO()
-    writer = csv.writer(output)
-    endings = ("", "_std", "_difference", "_difference_std")
-    writer.writerow(["dataset", "system", "runs", *(name + ending for name in MEASURES for ending in endings)])
+    records = []
     for summary in summaries:
         for row in summary.rows:
-            spreads = [each.get(name) for name in MEASURES for each in (row.figures, row.differences)]
-            numbers = [value for each in spreads for value in ((each.mean, each.deviation) if each else (None, None))]
-            writer.writerow([text(summary.dataset_name), text(row.name), row.runs, *numbers])
-    return output.getvalue()
+            record: dict[str, object] = {"dataset": summary.dataset_name, "system": row.name, "runs": row.runs}
+            for name in MEASURES:
+                for column, each in {
+                    name: row.figures.get(name),
+                    f"{name}_difference": row.differences.get(name),
+                }.items():
+                    record |= {column: each and each.mean, f"{column}_std": each and each.deviation}
+            records.append(record)
+    return pa.Table.from_pylist(records)

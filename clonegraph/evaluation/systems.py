@@ -92,7 +92,10 @@ class Model(System):
         if self.eval_set.split != "validation":
             scores = self.run.embedder.similarity.of_pairs(self._embed(tuning.snippets), tuning.pairs)
             labels = tuning.pairs[:, 2]
-        return Calibration.fit(scores, labels, scores[labels == 0], self.run.config.search_false_positive_rate)
+        unrelated = scores[labels == 0]
+        return Calibration.fit(
+            scores, labels, [(unrelated, len(unrelated))], self.run.config.search_false_positive_rate
+        )
 
     def _lowest_flagged_score(self) -> float:
         """Bisect the calibration. Measures then work on raw scores, which do not saturate into ties near 0 and 1."""
@@ -107,9 +110,10 @@ class ModelPart(System):
     """The cosine of one slice of a model's vectors, at the threshold that training recorded for it, if any."""
 
     def __init__(self, model: Model, name: str) -> None:
+        from clonegraph.model.embedding_head import part_vectors  # it takes torch, which bad input should not wait for
+
         self.name, self.similarity = f"{name} alone", model.run.embedder.similarity
-        vectors = model.vectors[:, model.run.embedder.parts[name]]
-        self.vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        self.vectors = part_vectors(model.vectors, model.run.embedder.parts[name])
         self.scores = self.pair_scores(model.eval_set.pairs)
         self.cut = float(np.float32(model.run.info.get("part_thresholds", {}).get(name, math.nan)))
 
