@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from clonegraph.source.analysis import parse
 from clonegraph.source.syntax import Syntax
 
 ANONYMOUS = "(anonymous)"
@@ -36,12 +35,8 @@ class _Found(NamedTuple):
     body: Node
 
 
-def find_functions(code: str, language: str) -> list[Function]:
-    """The functions that have a body, in order. One inside another stays part of the outer one."""
-    return [cut.function for cut in cut_functions(parse(code, language, walk=False))]
-
-
 def cut_functions(file: Syntax) -> Iterator[Cut]:
+    """The functions that have a body, in order. One inside another stays part of the outer one."""
     original, covered, line = file.original, 0, 1
     for node, name, body in _without_wrappers(list(_candidates(file))):
         title = file.source[name.start_byte : name.end_byte].decode().partition("(")[0].strip() if name else ANONYMOUS

@@ -90,7 +90,6 @@ class Language:
     # A prefix ends in the { that a suffix closes.
     readings: tuple[tuple[str, str, str], ...] = (("language", "", ""),)
     repair: Callable[[bytes], Iterable[tuple[int, int, bytes]]] | None = None  # from repairs.py
-    line_comment: str = "//"
 
     # Tokens
     identifiers: str = "identifier"  # leaves that define themselves when first read

@@ -1,7 +1,12 @@
 from collections import Counter
 from itertools import groupby
 
-from clonegraph.source.analysis import analyse
+from clonegraph.source.analysis import analyse, parse
+from clonegraph.source.functions import cut_functions
+
+
+def find_functions(code, language):
+    return [cut.function for cut in cut_functions(parse(code, language, walk=False))]
 
 
 def flow(code, language):

@@ -1,8 +1,8 @@
 import pytest
+from source_notation import find_functions
 from test_own_names import every_language, program
 
 from clonegraph.source import limits, parsing
-from clonegraph.source.functions import find_functions
 from clonegraph.source.parsing import analyse_all, outline_all
 
 SHARED = ["tokens", "starts", "ends", "variables", "problem", "copy_key", "renamed_key"]

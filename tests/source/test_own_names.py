@@ -1,11 +1,11 @@
 import re
 
 import pytest
+from rewrite import add_comments, reformat, rename_variables
+from source_notation import find_functions
 
 from clonegraph.source.analysis import analyse
-from clonegraph.source.functions import find_functions
 from clonegraph.source.languages import LANGUAGES
-from clonegraph.source.rewrite import add_comments, reformat, rename_variables
 
 # A ° follows each occurrence of a name that the program owns.
 PROGRAMS = {

@@ -1,8 +1,7 @@
 import pytest
-from source_notation import flow
+from source_notation import find_functions, flow
 
 from clonegraph.source.analysis import analyse
-from clonegraph.source.functions import find_functions
 
 REP = "#define FOR(i, a, b) for (int i = a; i < b; i++)\n#define rep(i, n) FOR(i, 0, n)\n"
 

@@ -8,6 +8,7 @@ from clonegraph.source import limits
 from clonegraph.source import parsed_columns as columns
 from clonegraph.source.analysis import analyse
 from clonegraph.source.languages import LANGUAGES
+from clonegraph.source.outlines import outline_files, outline_functions
 from clonegraph.source.parsing import analyse_all
 
 N = 3000
@@ -88,3 +89,6 @@ def test_damaged_code_always_gives_a_consistent_row(language):
         assert row.edges == sorted(set(row.edges))
         assert set(row.nodes) <= set(range(count))
         assert {len(row.variables), *(len(row.structure[name]) for name in columns.TOKEN_COLUMNS)} == {count}
+        assert outline_files([(code, language)])[0].rows[0].analysis.renamed_key == row.renamed_key
+        for function in outline_functions(code, language).rows:
+            assert 0 <= function.analysis.starts[0] <= function.analysis.ends[-1] <= len(function.code.encode()), code

@@ -8,7 +8,6 @@ PYTHON = Language(
     grammar="tree_sitter_python",
     extensions=".py .pyw .pyi",
     aliases="py python2 python3 pypy pypy3",
-    line_comment="#",
     atoms="string",
     interpolations="interpolation",
     skipped="comment line_continuation",

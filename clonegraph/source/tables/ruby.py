@@ -5,7 +5,6 @@ RUBY = Language(
     grammar="tree_sitter_ruby",
     extensions=".rb .rake",
     aliases="rb",
-    line_comment="#",
     heredocs=rb"""<<[-~]?(?:[\w\x80-\xff]+|'[^'\n]*'|"[^"\n]*"|`[^`\n]*`)""",
     identifiers="identifier constant instance_variable class_variable global_variable",
     other_names="simple_symbol hash_key_symbol",

@@ -1,4 +1,4 @@
-"""Seeded edits that leave a program's meaning alone, for augmentation and for robustness checks."""
+"""Seeded edits that leave a program's meaning alone, to test own names and copy keys against."""
 
 import random
 import re
@@ -61,7 +61,7 @@ def add_comments(code: str, language: str, seed: int = 0) -> str:
         head, newline, indent = syntax.source[start:end].rpartition(b"\n")
         if newline and not indent.strip() and b"\\" not in head and rng.random() < 0.3:
             places.append((end, indent))
-    mark = syntax.table.line_comment
+    mark = "#" if language in ("python", "ruby") else "//"
     edits = [(place, place, f"{mark} {rng.choice(REMARKS)}\n".encode() + indent) for place, indent in places]
     return _if_same_copy(code, _apply(syntax, edits), language)
 
