@@ -88,8 +88,8 @@ def _scores(model: Model, labels: np.ndarray, assessments: list[Assessment]) -> 
 def _training(log: list[dict[str, Any]]) -> list[Chart]:
     panels = {
         "Loss": {"loss": "loss"},
-        "Validation": {"validation_f1": "F1", "validation_map_at_r": "MAP@R"},
-        "Learning rate": {"learning_rate": "rate"},
+        "Validation": {"validation_f1": "F1", "validation_map_at_r": "MAP@R", "encoder_map_at_r": "MAP@R, encoder"},
+        "Learning rate": {"learning_rate": "AdamW", "matrix_learning_rate": "Muon"},
     }
     drawn = []
     for title, series in panels.items():

@@ -96,12 +96,12 @@ def all_tables(figures: Figures, most_problems: int) -> list[Table]:
 def _systems(figures: Figures) -> Table:
     others = [*figures["parts"].values(), *(figures[role] for role in RIVALS if role in figures)]
     names = headline_measures(figures)
-    header = ["", *(LABELS[name] for name in names), *(f"Difference in {LABELS[name]}" for name in names)]
+    header = ["", *(LABELS[name] for name in names), *(f"Lead in {LABELS[name]}" for name in names)]
     rows = [[figures["name"], *(_estimate(figures, name) for name in names), *[""] * len(names)]]
     for other in others:
         leads = (_estimate(other["lead"], name, "+") for name in names)
         rows.append([other["name"], *(_estimate(other, name) for name in names), *leads])
-    return Table(f"Every system; a difference is {figures['name']} minus that row", header, rows)
+    return Table("Every system, with the first one's lead over each of the others", header, rows)
 
 
 def _renaming(figures: Figures) -> Table:
