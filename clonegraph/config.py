@@ -18,7 +18,7 @@ class Config:
     """Settings for preprocessing and training. A flag beats the --config file, which beats the --preset."""
 
     dataset_name: str = "PoolC/1-fold-clone-detection-600k-5fold"
-    """A Hub id, a file, a folder, or "demo" for the data that ships with clonegraph."""
+    """A Hub id (ID@REVISION pins it), a file, a folder, or "demo". Give it several times for several sources."""
     more_datasets: list[str] = field(default_factory=list)
     """Further sources to train on. Giving --dataset_name several times fills it."""
     dataset_config: str | None = None
@@ -32,7 +32,7 @@ class Config:
     label_column: str | None = None
     """The label column of a pair table, if its name is unusual."""
     group_column: str | None = None
-    """The problem column of a snippet table, or the two of a pair table as "a,b", if the names are unusual."""
+    """The problem column, or the two of a pair table as "a,b"; for nested folders, the depth of the problem."""
     train_split: str = "train"
     """The data's split to train on."""
     heldout_split: str = "val"

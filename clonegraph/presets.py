@@ -21,6 +21,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "cpu": {
         **_ON_A_CPU,
         "model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2",
+        "data_flow_length": 0,
+        "lexical_size": 512,
         "learning_rate": 2e-4,
         "matrix_learning_rate": 8e-4,
         "rename_probability": 0.25,

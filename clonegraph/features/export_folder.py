@@ -21,6 +21,7 @@ ROW_LENGTH = 2048
 FIXED_BY_EXPORT = (
     *("language", "train_split", "heldout_split", "test_group_fraction", "num_folds", "fold", "balance_subsamples"),
     *("max_train_samples", "max_eval_samples", "max_test_samples", "class_weighting", "class_weight_threshold"),
+    *("dataset_config", "encoding"),
     *("code_length", "data_flow_length", "windows", "window_stride", "truncation_side", *TOKENIZER_SETTINGS),
 )
 

@@ -8,7 +8,7 @@ from clonegraph.config import Config
 from clonegraph.features.schema import EMBEDDED_STRUCTURE
 from clonegraph.features.subtokens import CodeTokenizer
 from clonegraph.source.languages import resolve_language
-from clonegraph.source.parsed_columns import STRUCTURE_COLUMNS
+from clonegraph.source.parsed_columns import STRUCTURE_COLUMNS, UNUSED
 from clonegraph.source.parsing import analyse_all
 
 LANGUAGE = "language"
@@ -33,7 +33,7 @@ def needs_own_parse(config: Config, tokenizer: CodeTokenizer) -> bool:
 def corpus_for_model(
     snippets: pa.Table, parsed: pa.Table, config: Config, tokenizer: CodeTokenizer, structure: bool = False
 ) -> pa.Table:
-    """Rows of a corpus. They are parsed again only if `parsed` lacks something."""
-    if not (structure or needs_own_parse(config, tokenizer)):
+    """Rows of a corpus. They are parsed again only if `parsed` lacks something, as that of a version 1 export does."""
+    if UNUSED in parsed.column_names and not (structure or needs_own_parse(config, tokenizer)):
         return parsed.append_column(LANGUAGE, snippets["language"])
     return parse_for_model(snippets["code"].to_pylist(), snippets["language"].to_pylist(), config, tokenizer, structure)

@@ -1,34 +1,55 @@
-"""A snippet as a set of hashed terms, which are short runs of its source tokens."""
+"""A snippet as a set of hashed terms: short runs of its tokens, their counts, and the pieces of its names."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from clonegraph.source.ngrams import Tokens, ngrams
+from clonegraph.features import ragged
+from clonegraph.source.ngrams import Tokens, mix, ngrams
+from clonegraph.source.parsed_columns import UNUSED
 
+TERMS_VERSION = 2  # stored runs depend on the hashes. Version 1 has the n-grams alone, of used and unused code.
 TERM_BITS = 22
 TERMS = 1 << TERM_BITS
 BLOCK = 1 << 9  # snippets whose terms are held at once; a snippet's number and a term then fit an int32
+COUNTS = (2, 3, 4, 6, 9, 16)  # a token that occurs this often is a term of its own
+MOST_PIECES = 8  # words of one token
 _FILLER = frozenset("(),:.=;{}")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
+
+Found = tuple[np.ndarray, np.ndarray]  # for each occurrence of a term: its snippet, and its hash
 
 
-def find_terms(parsed: pa.Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Block by block: each snippet's distinct terms in order, end to end, and how many each snippet has.
-
-    Stored runs depend on these hashes: they are part of the format.
-    """
+def find_terms(parsed: pa.Table, version: int = TERMS_VERSION) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Block by block: each snippet's distinct terms in order, end to end, and how many each snippet has."""
     for start in range(0, len(parsed), BLOCK):
         block = parsed.slice(start, BLOCK)
-        keys = [owner << TERM_BITS | (hashes >> (64 - TERM_BITS)).astype(np.int32) for owner, hashes in _all(block)]
+        tokens = Tokens(block) if version == 1 else used_tokens(block)
+        masked = tokens.hashes(lambda word: word.replace("'", '"'), mask_names=True)
+        found = [*_ngrams(tokens, masked)]
+        if version > 1:
+            found += [_counts(tokens, masked), tokens.expanded(_pieces)]
+        keys = [snippet << TERM_BITS | (hashes >> (64 - TERM_BITS)).astype(np.int32) for snippet, hashes in found]
         ordered = np.sort(np.concatenate(keys))
         distinct = ordered[np.diff(ordered, prepend=np.int32(-1)) != 0]
         yield distinct & (TERMS - 1), np.bincount(distinct >> TERM_BITS, minlength=len(block))
 
 
-def _all(parsed: pa.Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def used_tokens(parsed: pa.Table) -> Tokens:
     tokens = Tokens(parsed)
-    masked = tokens.hashes(lambda word: word.replace("'", '"'), mask_names=True)
+    first, end = ragged.renumber(parsed[UNUSED], ragged.offsets(tokens.counts)[:-1]).reshape(-1, 2).T
+    tokens.delete(ragged.ranges(first, end - first))
+    return tokens
+
+
+def split_words(token: str) -> list[str]:
+    """`maxLen2` gives max, len and 2."""
+    return [piece.lower() for piece in _PIECE.findall(token)]
+
+
+def _ngrams(tokens: Tokens, masked: np.ndarray) -> Iterator[Found]:
     folded = tokens.hashes(lambda word: word.replace("'", '"').lower())
     telling = ~tokens.is_own_name & np.array([word not in _FILLER for word in tokens.spellings], bool)[tokens.spelling]
     for salt, hashes, snippet, sizes in (
@@ -37,3 +58,19 @@ def _all(parsed: pa.Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         (3, masked[telling], tokens.snippet[telling], (2,)),
     ):
         yield from ((snippet[starts], found) for starts, found in ngrams(hashes, snippet, sizes, salt))
+
+
+def _counts(tokens: Tokens, masked: np.ndarray) -> Found:
+    keys, counts = np.unique(tokens.snippet.astype(np.uint64) << 32 | masked >> 32, return_counts=True)
+    key, level = np.nonzero(counts[:, None] >= COUNTS)
+    return (keys[key] >> 32).astype(np.int32), mix(mix(keys[key] & 0xFFFFFFFF, np.uint64(4)), level.astype(np.uint64))
+
+
+def _pieces(token: str) -> list[str]:
+    """What a token has in common with others that training may have seen in its place."""
+    words = [f"word {word}" for word in split_words(token)[:MOST_PIECES]]
+    if token[-1] in "\"'":
+        return [*words, f"string {min(len(token), 12)}", *(f"character {each}" for each in set(token[1:41].lower()))]
+    if token[0].isdigit():
+        return [*words, f"number {len(token)}", f"number {len(token)} {token[0]}"]
+    return [*words, f"start {token[:3].lower()}", f"start {token[0]}"] if words else []

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from clonegraph.features import ragged
-from clonegraph.features.terms import TERMS, find_terms
+from clonegraph.features.terms import TERMS, TERMS_VERSION, find_terms
 from clonegraph.model.whitening import Whitening
 
 HUB_FROM = 0.86  # times the usual spread of a training snippet's similarities to the others
@@ -22,10 +22,11 @@ class TermTable:
 
     terms: np.ndarray  # [known]
     vectors: Tensor  # [known, size]
+    version: int = TERMS_VERSION
 
     def __call__(self, parsed: pa.Table) -> Tensor:
         """[snippets, size]"""
-        return torch.cat([self.add_up(*self.look_up(*block)) for block in find_terms(parsed)])
+        return torch.cat([self.add_up(*self.look_up(*block)) for block in find_terms(parsed, self.version)])
 
     def look_up(self, terms: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The table's rows for those of the terms that it has, and how many of them each snippet has."""
@@ -76,9 +77,10 @@ class LexicalModel:
 
     def tensors(self) -> dict[str, Tensor]:
         table = {"terms": torch.from_numpy(self.table.terms), "term_vectors": self.table.vectors.half()}
+        table["terms_version"] = torch.tensor(self.table.version)
         return table | self.whitening.tensors("lexical_") | {"crowding": self.hubness.moments}
 
     @classmethod
     def from_tensors(cls, stored: dict[str, Tensor]) -> "LexicalModel":
-        table = TermTable(stored["terms"].numpy(), stored["term_vectors"].float())
+        table = TermTable(stored["terms"].numpy(), stored["term_vectors"].float(), int(stored.get("terms_version", 1)))
         return cls(table, Whitening.from_tensors(stored, "lexical_"), HubnessPenalty(stored["crowding"]))

@@ -16,6 +16,7 @@ from clonegraph.source.names import Names
 from clonegraph.source.plan import Steps, plan, writes
 from clonegraph.source.structure import describe
 from clonegraph.source.syntax import Syntax, to_bytes
+from clonegraph.source.unused import unused_spans
 
 SEPARATOR, NAME = b"\xff", b"\xfe"  # neither occurs in UTF-8
 
@@ -36,6 +37,7 @@ class Analysis:
     structure: dict[str, list[int]] = field(default_factory=dict)
     unlisted: Collection[int] = ()  # tokens that keep their edges but are left out of `nodes`
     gaps: list[int] = field(default_factory=list)
+    unused: list[int] = field(default_factory=list)
 
     @property
     def tokens(self) -> list[str]:
@@ -66,6 +68,7 @@ def analyse(code: str, language: str, *, structure: bool = False, layout: bool =
     analysis = tokenised(syntax, numbers, *syntax.spans())
     analysis.edge_to = [token for token in compress(range(syntax.count), sources) for _ in sources[token]]
     analysis.edge_from = list(chain.from_iterable(filter(None, sources)))
+    analysis.unused = unused_spans(syntax, numbers)
     if thinned and not analysis.problem:
         analysis.problem = "dense_graph"
     if not syntax.table.lists_constant_targets:

@@ -18,13 +18,27 @@ class Tokens:
         self.spellings: list[str] = encoded.dictionary.to_pylist()
         self.spelling: np.ndarray = np.from_dlpack(encoded.indices)  # to_numpy would import pandas
         self.counts: np.ndarray = np.from_dlpack(pc.list_value_length(parsed["tokens"]).combine_chunks())
-        self.snippet = np.repeat(np.arange(len(parsed), dtype=np.int32), self.counts)
-        self.is_own_name = np.from_dlpack(pc.list_flatten(parsed["variables"]).combine_chunks()) > 0
+        self.snippet: np.ndarray = np.repeat(np.arange(len(parsed), dtype=np.int32), self.counts)
+        variables: np.ndarray = np.from_dlpack(pc.list_flatten(parsed["variables"]).combine_chunks())
+        self.is_own_name = variables > 0
 
     def hashes(self, respell: Callable[[str], str] = str, *, mask_names: bool = False) -> np.ndarray:
         """One for each token. With `mask_names`, all the names that a snippet defines are one and the same."""
         hashes = hash_words(map(respell, self.spellings))[self.spelling]
         return np.where(self.is_own_name, np.uint64(0), hashes) if mask_names else hashes
+
+    def expanded(self, split: Callable[[str], list[str]]) -> tuple[np.ndarray, np.ndarray]:
+        """With each token replaced by the words that `split` gives: each word's snippet, and its hash."""
+        words = list(map(split, self.spellings))
+        bounds = np.cumsum([0, *map(len, words)])
+        counts = np.diff(bounds)[self.spelling]
+        places = np.repeat(bounds[self.spelling + 1] - counts.cumsum(), counts) + np.arange(counts.sum())
+        return np.repeat(self.snippet, counts), hash_words(word for some in words for word in some)[places]
+
+    def delete(self, places: np.ndarray) -> None:
+        self.spelling, self.snippet = np.delete(self.spelling, places), np.delete(self.snippet, places)
+        self.is_own_name = np.delete(self.is_own_name, places)
+        self.counts = np.bincount(self.snippet, minlength=len(self.counts))
 
 
 def hash_words(words: Iterable[str]) -> np.ndarray:
@@ -44,7 +58,7 @@ def ngrams(
             yield starts, state[starts]
 
 
-def mix(state: np.ndarray, value: np.ndarray) -> np.ndarray:
+def mix(state: np.ndarray, value: np.ndarray | np.uint64) -> np.ndarray:
     """The high bits of the result are the best mixed."""
     mixed = state * _ODD + value
     return (mixed ^ (mixed >> 32)) * _ODD

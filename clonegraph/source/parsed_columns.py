@@ -2,7 +2,8 @@
 
 TOKENS = "tokens"
 PROBLEM = "problem"
-LIST_COLUMNS = ("starts", "ends", "variables", "edge_to", "edge_from")
+UNUSED = "unused"
+LIST_COLUMNS = ("starts", "ends", "variables", "edge_to", "edge_from", UNUSED)
 GAPS = "gaps"
 KEY_COLUMNS = ("copy_key", "renamed_key")
 

@@ -15,6 +15,7 @@ from clonegraph.features import ragged
 from clonegraph.features.terms import BLOCK, TERMS, find_terms
 from clonegraph.model.lexical import HubnessPenalty, LexicalModel, TermTable
 from clonegraph.model.whitening import Whitening
+from clonegraph.source.parsed_columns import UNUSED
 from clonegraph.training.schedule import rise_and_fall
 from clonegraph.training.training_set import RENAMED_SHARE, Examples, TrainingSet
 
@@ -37,7 +38,7 @@ def train_lexical_model(training: TrainingSet) -> LexicalModel:
     steps = int(np.clip(EPOCHS * epoch / len(first.snippets), FEWEST_STEPS, MOST_STEPS))
     batches = [first, *islice(stream, steps - 1)]
     snippets = np.unique(np.concatenate([batch.snippets for batch in batches]))
-    parsed = training.data.parsed.select(["tokens", "variables"]).take(snippets)
+    parsed = training.data.parsed.select(["tokens", "variables", UNUSED]).take(snippets)
     table = _first_table(parsed, config.lexical_size, config.seed)
     renamed = (training.renamer(parsed.slice(at, BLOCK), rng, RENAMED_SHARE) for at in range(0, len(parsed), BLOCK))
     blocks = (table.look_up(*block) for each in chain([parsed], renamed) for block in find_terms(each))

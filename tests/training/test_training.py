@@ -193,7 +193,7 @@ def test_training_from_an_export_alone_gives_the_same_model(tiny_config, tiny_ru
 def test_a_run_never_validates_or_tests_on_what_the_run_it_started_from_learned(
     tiny_config, tiny_run, tmp_path, capsys
 ):
-    train(tiny_config(model_name_or_path=str(tiny_run), data_seed=7, max_steps=1, output_dir=str(tmp_path)))
+    train(tiny_config(model_name_or_path=str(tiny_run), data_seed=1, max_steps=1, output_dir=str(tmp_path)))
     parent, child = Run.load(tiny_run).seen_keys(), Run.load(tmp_path).seen_keys()
     assert len(child["validation"]) and not set(child["validation"]) & set(parent["train"])
     evaluate.main(["--run", str(tmp_path)])
