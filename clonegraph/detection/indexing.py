@@ -93,7 +93,7 @@ def updated(previous: Index, fresh: Index, places: Sequence[Path]) -> Index:
         return fresh
     say(f"Kept from other places: {len(kept):,}")
     skipped = Skipped()
-    for reason in previous.skipped | fresh.skipped:
+    for reason in {*previous.skipped, *fresh.skipped}:
         skipped[reason] = list(dict.fromkeys(previous.skipped.get(reason, []) + fresh.skipped.get(reason, [])))
     read = {each.submission for each in fresh.snippets}
     return replace(

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 NEIGHBOURS, PAIRS = 10, 100_000  # a snippet adds that many matches, or its share of these: results grow with N, not N²
 RARITY_SAMPLE = 1000  # beside a search by score, overlaps are weighed among this many snippets of each place
-PROJECT_CUTOFF = 0.7  # one project's functions share their authors' habits
+PROJECT_CUTOFF = 0.6  # one project's functions share their authors' habits
 BLOCK_TOKENS = 80
 REPORTED_SHARE = 0.7  # of a block, that must lie in a longer one for it to be left out
 

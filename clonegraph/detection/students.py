@@ -16,7 +16,7 @@ from clonegraph.errors import InputError
 SPREAD_STEPS = 50
 ROWS_AT_ONCE = 256
 FILE_RUNS = 100  # the rare runs that a file needs to be evidence by itself
-FILE_CUTOFF = 0.7
+FILE_CUTOFF = 0.8  # among many pairs of files some are alike by chance
 RARE_SHARE = 0.25  # of the class
 
 
@@ -55,6 +55,7 @@ def compare_students(left: Index, right: Index, threshold: float | None) -> Find
         )
         for (a, b), each, plain in values
     ]
+    matches.sort(key=lambda match: not match.identical)
     clusters = find_clusters(pairs, np.zeros(len(pairs), bool), lambda some: overlap[*some.T] >= threshold)
     rivals = np.where(is_compared | is_compared.T, overlap, -1)[: len(ours)]
     standings = [
@@ -71,7 +72,7 @@ def compare_students(left: Index, right: Index, threshold: float | None) -> Find
         rank_by="overlap",
         threshold=threshold,
         notes=notes,
-        standings=sorted(standings, key=lambda each: -each.overlap),
+        standings=sorted(standings, key=lambda each: (-each.overlap, sorted(each[:2]))),
         spread=np.histogram(overlap[is_compared], SPREAD_STEPS, (0, 1))[0],
     )
 

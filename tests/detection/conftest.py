@@ -1,6 +1,11 @@
+import json
+from types import SimpleNamespace
+
 import pytest
 
+import detect
 from clonegraph import Detector
+from clonegraph.runs import Run
 
 PRIMES = """\
 def primes_below(limit):
@@ -52,3 +57,22 @@ def write(tmp_path):
         return tmp_path / folder
 
     return write
+
+
+@pytest.fixture
+def searched(tmp_path, monkeypatch, capsys):
+    """Run the command with no model at hand. The JSON result gains its exit `status` and what it `printed`."""
+
+    def searched(*words):
+        def refuse(*_):
+            raise AssertionError("a search for copies must not open a run")
+
+        with monkeypatch.context() as patch:
+            if "--run" not in words:
+                patch.setattr(Run, "open", refuse)
+            status = detect.main([*map(str, words), "--fail_on_clones", "--output", str(tmp_path / "found.json")])
+        printed = "".join(capsys.readouterr())
+        assert status != 2, printed
+        return SimpleNamespace(**json.loads((tmp_path / "found.json").read_text()), status=status, printed=printed)
+
+    return searched

@@ -1,12 +1,13 @@
 import itertools
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from clonegraph import Detector
 from clonegraph.data.corpus import load_corpus
 from clonegraph.detection.files import Snippet
-from clonegraph.detection.matches import EXACT, NO_RESULT, RENAMED
+from clonegraph.detection.matches import EDITED, EXACT, NO_RESULT, RENAMED
 
 NOT_PROGRAMS = [
     ("python", "42"),
@@ -117,3 +118,31 @@ def test_untouched_starter_code_is_not_a_copy(detector, programs, write):
 def test_encode_gives_a_row_for_each_snippet(detector, programs):
     both = detector.encode([programs.gcd, programs.words])
     np.testing.assert_allclose(detector.encode(programs.words)[0], both[1], atol=1e-4)
+
+
+@pytest.mark.parametrize("threshold", [0, 1])
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        ("** 0.5) + 1", "** 0.5) - 1", ["A 3", "B 3"]),
+        ("range(2, limit)", "range(3, limit)", ["A 7", "B 7"]),
+        ("    return", "    sieve[4] = True\n    return", ["B 7"]),
+        ("limit, factor)", "factor, limit)", ["A 5", "B 5"]),
+        ("    return", "        return", ["A 7", "B 7"]),
+    ],
+)
+def test_a_small_edit_is_shown_and_never_said_to_do_the_same_thing(detector, programs, threshold, old, new, shown):
+    [match] = detector.compare_all([(programs.primes, programs.primes.replace(old, new))], threshold=threshold)
+    assert (match.verdict, match.clone) == (EDITED, True)
+    assert [line.partition(":")[0] for line in match.differences] == shown
+
+
+def test_renaming_throughout_is_not_among_the_differences(detector, programs):
+    match = detector.compare(programs.primes, programs.primes_renamed.replace("= False", "= None"))
+    assert [line.split()[-1] for line in match.differences] == ["False", "None"]
+
+
+def test_real_programs_with_planted_bugs_are_edited_copies(detector, real_data):
+    rows = pq.read_table(real_data / "near_misses.parquet", filters=[("kind", "=", "planted_bugs")]).to_pylist()
+    pairs = [(Snippet(row["code1"], row["language"]), Snippet(row["code2"], row["language"])) for row in rows]
+    assert sum(match.verdict == EDITED for match in detector.compare_all(pairs, threshold=0)) >= len(rows) - 1
