@@ -161,7 +161,8 @@ class Detector:
             raise InputError("--since is for the files of a repository, not for a saved index or submissions")
 
         rank_by = _measure(rank_by or ("overlap" if since else None), scope.by)
-        novelty, notes = None, []
+        novelty = None
+        notes: list[str] = []
         if since and not isinstance(places[0], Index):
             places[0], novelty, notes = _read_change(places[0], since, scope, options)
         sides = [each if isinstance(each, Index) else _read(each, scope, options) for each in places]
@@ -246,7 +247,8 @@ def _read_change(paths: list[Path], since: str, scope: Scope, options: ReadOptio
 
 def _with_account(findings: Findings, sides: Sequence[Index], notes: list[str]) -> Findings:
     """Add all that reading left out or had to guess."""
-    skipped, unread = Skipped(), {}
+    skipped = Skipped()
+    unread: dict[str, str] = {}
     for index in sides:
         for reason, names in index.skipped.items():
             skipped[reason] += names

@@ -41,7 +41,7 @@ def differences(a: Text, b: Text, by_indent: bool) -> list[str]:
     changes = changed_words(a, b)
     numbers = [set(text.lines()[changed, 0].tolist()) for text, changed in zip((a, b), changes, strict=True)]
     if by_indent and not any(numbers):  # the same words, in other blocks
-        for tag, *ends in SequenceMatcher(None, *lines).get_opcodes():
+        for tag, *ends in SequenceMatcher(None, lines[0], lines[1]).get_opcodes():
             for side in (0, 1) if tag != "equal" else ():
                 numbers[side].update(range(*ends[2 * side : 2 * side + 2]))
     return [

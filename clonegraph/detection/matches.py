@@ -102,8 +102,8 @@ def judge_sides(a: Snippet, b: Snippet, texts: tuple[Sequence[Text], Sequence[Te
     elif {each.renamed_key for each in first} == {each.renamed_key for each in second}:
         verdict, overlap = RENAMED, 1.0
     else:
-        words = (np.concatenate([each.own_words for each in side]) for side in (first, second))
-        verdict = _verdict(*words, evidence=evidence)
+        ours, theirs = (np.concatenate([each.own_words for each in side]) for side in (first, second))
+        verdict = _verdict(ours, theirs, evidence)
     return Match(a, b, verdict, evidence.score, overlap, tokens, evidence.similarity, texts)
 
 

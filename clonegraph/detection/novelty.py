@@ -4,6 +4,7 @@ Counting runs of tokens, rather than reading a diff, means that moved, renamed a
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,12 +24,19 @@ class Novelty:
         self.grown = [_grown(*sides) for sides in zip(old, new, strict=True)]
 
     def brought(self, match: Match) -> bool:
+        return any(self._new_sides(match))
+
+    def oriented(self, match: Match) -> Match:
+        """With the new code as its A side, which is where a review comment belongs. If both may be, the later one."""
+        return replace(match, a=match.b, b=match.a, texts=match.texts[::-1]) if self._new_sides(match)[1] else match
+
+    def _new_sides(self, match: Match) -> tuple[bool, bool]:
         [a], [b] = match.texts
-        return any(
-            self._is_new(*sides, match.copy) for sides in ((a, b), (b, a)) if sides[0].snippet.path in self.changed
-        )
+        return self._is_new(a, b, match.copy), self._is_new(b, a, match.copy)
 
     def _is_new(self, text: Text, other: Text, only_shared: bool) -> bool:
+        if text.snippet.path not in self.changed:
+            return False
         own, others = _runs([text]), _runs([other])
         is_new = np.logical_and.reduce([_among(each, grown) for each, grown in zip(own, self.grown, strict=True)])
         if only_shared:

@@ -116,5 +116,7 @@ def write_sarif(path: Path, matches: Sequence[Match], notes: Sequence[str]) -> N
 
 def _location(snippet: Snippet) -> dict[str, Any]:
     uri = Path(snippet.path).as_uri() if Path(snippet.path).is_absolute() else quote(snippet.path)
-    region = {"startLine": snippet.first_line, "endLine": snippet.last_line}
-    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+    location: dict[str, Any] = {"artifactLocation": {"uri": uri}}
+    if not snippet.path.endswith(".ipynb") and snippet.code:  # a notebook's lines are not those of its file
+        location["region"] = {"startLine": snippet.first_line, "endLine": snippet.last_line}
+    return {"physicalLocation": location}

@@ -14,8 +14,8 @@ from scipy.sparse import csr_array
 from clonegraph.detection.snippets import PUNCTUATION, Profile, Stream, masked
 from clonegraph.source.ngrams import ngrams
 
-LOWEST_CUTOFF, HIGHEST_CUTOFF = 0.45, 0.85
-LONE_CUTOFF, LONE_WORD_SHARE = 0.85, 0.8  # for a collection of two
+LOWEST_CUTOFF, HIGHEST_CUTOFF = 0.45, 0.8
+LONE_WORD_SHARE = 0.75  # for a collection of two
 HEADROOM = 0.35  # the cutoff lies this far from the usual overlap with a near neighbour towards 1
 USUAL_RANK = 3  # of that neighbour: the closest two may be copies
 SAMPLE = 200
@@ -88,8 +88,8 @@ class Overlaps:
         self.words = Sets(hashes[is_word] << 32, row[is_word], counted, recipe.rarity_power)
         self.size = len(rows)
         # Few snippets cannot show what is common. Runs then overlap more by chance, and the words must keep pace.
-        doubt = 2 / max(int(counted.sum()), 2)
-        self.least_cutoff = LOWEST_CUTOFF + (LONE_CUTOFF - LOWEST_CUTOFF) * doubt
+        doubt = (2 / max(int(counted.sum()), 2)) ** 2
+        self.least_cutoff = LOWEST_CUTOFF + (HIGHEST_CUTOFF - LOWEST_CUTOFF) * doubt
         self.word_share = recipe.word_share + (LONE_WORD_SHARE - recipe.word_share) * doubt
 
     def of_pairs(self, pairs: np.ndarray) -> np.ndarray:

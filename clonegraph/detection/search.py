@@ -80,9 +80,10 @@ class Search:
         )
         pairs, matches = pairs[order], [matches[at] for at in order]
         clusters = find_clusters(pairs, np.array([match.identical for match in matches]), self.passes)
+        matches += self.pasted(pairs)
         left, right = len(self.left), len(self.right)
         return Findings(
-            matches=matches + self.pasted(pairs),
+            matches=list(map(self.novelty.oriented, matches)) if self.novelty else matches,
             clusters=[[self.text(row).snippet for row in cluster] for cluster in clusters],
             searched=self.offset + right,
             compared=left * (left - 1) // 2 if self.within else left * right,
@@ -227,6 +228,12 @@ class CopySearch(Search):
         self.overlaps = Overlaps([[each] for each in profiles], np.isin(np.arange(len(profiles)), distinct))
         self.usual_cutoff = max(self.overlaps.cutoff(distinct), PROJECT_CUTOFF * self.is_project)
         self.threshold = self.usual_cutoff if threshold is None else threshold
+
+    def find(self) -> Findings:
+        findings = super().find()
+        if not findings.matches and findings.compared == 1 and not self.selves and not self.novelty:
+            findings.notes.append(f"Their overlap is {self.overlaps.of_pairs(np.array([[0, 1]]))[0]:.2f}.")
+        return findings
 
     def nearest(self) -> np.ndarray:
         keys, found = np.concatenate([self.left.keys[: self.offset], self.right.keys]), []

@@ -111,6 +111,10 @@ def describe_findings(findings: Findings, top: int) -> str:
         ]
         has_scores = any(match.score is not None for match in shown)
         parts.append(_pairs([row if has_scores else row[:1] + row[3:] for row in (header, *rows)], shown))
+    elif findings.standings:
+        a, b, overlap = findings.standings[0]
+        both = f"{a.removeprefix(folder)} and {b.removeprefix(folder)}"
+        parts.append(printable(f"The closest are {both}, with an overlap of {overlap:.2f}."))
     if len(shown) < len(findings.matches):
         parts.append(f"These are {len(shown)} of {len(findings.matches):,} pairs; --output FILE.csv saves them all.")
     if large := [cluster for cluster in findings.clusters if len(cluster) > 2]:

@@ -88,7 +88,7 @@ def test_the_gate_fails_only_on_duplicates_that_the_change_brings(change, search
     change(files)
     found = searched("--since", "main", *by)
     assert found.status == (name in FAILING), found.printed
-    assert all({pair["path_a"], pair["path_b"]} & files.keys() for pair in found.pairs)
+    assert all(pair["path_a"] in files for pair in found.pairs)
 
 
 def test_no_change_passes_in_a_checkout_at_another_path(change, searched, tmp_path, monkeypatch):
