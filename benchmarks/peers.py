@@ -19,7 +19,7 @@ import {readFileSync} from "node:fs";
 const results = [];
 for (const paths of JSON.parse(readFileSync(0, "utf8"))) {
   const report = await new Dolos().analyzePaths(paths), at = new Map(paths.map((path, row) => [path, row]));
-  results.push(report.allPairs().map(pair => [at.get(pair.leftFile.path), at.get(pair.rightFile.path), pair.similarity]));
+  results.push(report.allPairs().map(p => [at.get(p.leftFile.path), at.get(p.rightFile.path), p.similarity]));
 }
 console.log(JSON.stringify(results));
 """

@@ -1,3 +1,5 @@
+"""cases.zip holds model-written inputs, each after a situation that users of other clone detectors have reported."""
+
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,12 +14,8 @@ FUNCTIONS = f"{COPIES} --by function"
 
 @pytest.fixture
 def cases(tmp_path, monkeypatch):
-    """A case outside this repository, whose own ignore rules would apply."""
-
-    def enter(name):
-        monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("cases") / name, tmp_path / name))
-
-    return enter
+    shutil.unpack_archive(Path(__file__).with_name("cases.zip"), tmp_path)
+    return lambda name: monkeypatch.chdir(tmp_path / name)
 
 
 def verdicts(found):
