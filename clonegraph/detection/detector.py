@@ -271,7 +271,9 @@ def _scope(stored: Scope | None, by: Unit | None, min_tokens: int | None, starte
     scope = stored or Scope()
     if by and by != scope.by:
         scope = replace(scope, by=by, min_tokens=MIN_TOKENS[by])
-    return Scope(scope.by, scope.min_tokens if min_tokens is None else min_tokens, starter or scope.starter)
+    if starter:
+        scope = replace(scope, starter=starter, starter_is_partial=False)
+    return scope if min_tokens is None else replace(scope, min_tokens=min_tokens)
 
 
 def _agrees(stored: Scope, scope: Scope) -> bool:

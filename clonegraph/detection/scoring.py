@@ -11,10 +11,9 @@ if TYPE_CHECKING:
 
 PAIRS_AT_ONCE = 2048
 FITTED_FROM = 50  # distinct snippets; fewer say too little about what is usual among them
-SAMPLE = 256
-COLUMNS = 20_000
-USUAL_RANK = 3
-HEADROOM = 0.5
+SAMPLE = 1000
+USUAL_SHARE, LEAST_USUAL_RANK = 0.05, 10  # a snippet's usual similarity is that which so many others reach
+HEADROOM = 0.4  # its cutoff lies this far from there towards its similarity with itself
 
 
 def similarities(run: Run, left: np.ndarray, right: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -34,5 +33,13 @@ def similarity_at(run: Run, probability: float) -> float:
     return float((log_odds - run.calibration.intercept) / run.calibration.slope)
 
 
-def fitted_similarity(run: Run, vectors: np.ndarray, distinct: np.ndarray) -> float:
-    return -np.inf
+def fitted_cutoffs(run: Run, vectors: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """For each vector, the similarity that stands out from what it has with `sample`, the code that is searched.
+
+    Code unlike a model's training data all looks alike to it, and one project's functions share a vocabulary. One
+    cutoff for all would drown in whatever kind of function is common, and miss the pairs of a rare kind.
+    """
+    similarity, vectors = run.embedder.similarity, vectors.astype(np.float32)
+    rank = max(round(len(sample) * USUAL_SHARE), LEAST_USUAL_RANK)
+    usual = np.partition(similarity.matrix(vectors, sample.astype(np.float32)), -rank, axis=1)[:, -rank]
+    return usual + HEADROOM * (similarity.of_rows(vectors, vectors) - usual)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -161,23 +162,18 @@ class ScoreSearch(Search):
         self, left: Index, right: Index, novelty: Novelty | None, in_repository: bool, threshold: float | None, run: Run
     ) -> None:
         super().__init__(left, right, novelty, in_repository)
-        self.run, self.keeps_all = run, threshold is not None
+        self.run, self.is_default = run, threshold is None
+        self.keeps_all = not self.is_default
         self.threshold = run.calibration.search_threshold if threshold is None else threshold
         self.cutoff = scoring.similarity_at(run, self.threshold)
-        self.rate = run.calibration.search_false_positive_rate if threshold is None else None
         larger = max(right, left, key=len)
-        if (
-            threshold is None
-            and (fitted := scoring.fitted_similarity(run, larger.vectors, larger.firsts)) > self.cutoff
-        ):
-            self.notes.append(
-                f"Much of this code looks alike to the model, so the cutoff was raised from a score of "
-                f"{self.threshold:.3f} to a similarity of {fitted:.3f}. --threshold sets another."
-            )
-            self.cutoff, self.threshold, self.rate = fitted, float(run.calibration.probability(fitted)), None
+        is_fitted = self.is_default and len(larger.firsts) >= scoring.FITTED_FROM
+        self.sample = larger.vectors[spread_out(larger.firsts, scoring.SAMPLE)] if is_fitted else None
+        self.fitted = np.full(self.offset + len(right), np.nan)  # each row's own cutoff, once it is needed
 
     def find(self) -> Findings:
-        return replace(super().find(), false_positive_rate=self.rate)
+        rate = self.run.calibration.search_false_positive_rate if self.is_default else None
+        return replace(super().find(), false_positive_rate=rate)
 
     def nearest(self) -> np.ndarray:
         from clonegraph.detection.neighbours import nearest
@@ -191,13 +187,22 @@ class ScoreSearch(Search):
             groups=None if self.within else (left.keys, right.keys),
             matrix=None if similarity.head is None else similarity.matrix,
         )
-        self.capped.update(self.queries[found.capped].tolist())
         if not found.exact:
             self.notes.append("So many snippets are searched approximately, which misses about one match in a hundred.")
-        return np.stack([self.queries[found.pairs[:, 0]], self.others[found.pairs[:, 1]]], axis=1)
+        pairs = np.stack([self.queries[found.pairs[:, 0]], self.others[found.pairs[:, 1]]], axis=1)
+        stands_out = self._stand_out(pairs, found.scores)
+        if not stands_out.all():
+            self.notes.append(
+                "Other pairs reach that score too, but do not stand out, since much of this code looks alike to the "
+                f"model. --threshold {math.floor(self.threshold * 1000) / 1000} lists them all."
+            )
+        is_last = np.diff(pairs[:, 0], append=-1) != 0
+        self.capped.update(np.intersect1d(self.queries[found.capped], pairs[is_last & stands_out, 0]).tolist())
+        return pairs[stands_out]
 
     def passes(self, pairs: np.ndarray) -> np.ndarray:
-        return self._similarities(pairs) >= self.cutoff
+        similarity = self._similarities(pairs)
+        return (similarity >= self.cutoff) & self._stand_out(pairs, similarity)
 
     def evidence(self, pairs: np.ndarray) -> list[Evidence]:
         sample = distinct_rows(self.left, self.right, RARITY_SAMPLE)
@@ -208,11 +213,24 @@ class ScoreSearch(Search):
         rows_of_values = zip(*(column.tolist() for column in columns), strict=True)
         return [Evidence(overlap, plain, True, True, score, each) for overlap, plain, score, each in rows_of_values]
 
+    def _stand_out(self, pairs: np.ndarray, similarity: np.ndarray) -> np.ndarray:
+        if self.sample is None:
+            return np.ones(len(pairs), bool)
+        rows = np.unique(pairs[np.isnan(self.fitted[pairs])])
+        for start in range(0, len(rows), scoring.PAIRS_AT_ONCE):
+            some = rows[start : start + scoring.PAIRS_AT_ONCE]
+            self.fitted[some] = scoring.fitted_cutoffs(self.run, self._vectors(some), self.sample)
+        return similarity >= self.fitted[pairs].mean(axis=1)
+
     def _similarities(self, pairs: np.ndarray) -> np.ndarray:
         rows, at = np.unique(pairs, return_inverse=True)
-        is_left = rows < len(self.left)
-        vectors = np.concatenate([self.left.vectors[rows[is_left]], self.right.vectors[rows[~is_left] - self.offset]])
+        vectors = self._vectors(rows)
         return scoring.similarities(self.run, vectors, vectors, at.reshape(-1, 2))
+
+    def _vectors(self, rows: np.ndarray) -> np.ndarray:
+        """`rows` is sorted."""
+        is_left = rows < len(self.left)
+        return np.concatenate([self.left.vectors[rows[is_left]], self.right.vectors[rows[~is_left] - self.offset]])
 
 
 class CopySearch(Search):

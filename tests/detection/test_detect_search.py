@@ -1,5 +1,6 @@
 import itertools
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from clonegraph import Detector
 from clonegraph.detection import index as index_module
 from clonegraph.detection.index import Index
 from clonegraph.detection.matches import EXACT, RENAMED
+from clonegraph.detection.terminal import probability
 from clonegraph.errors import InputError
 
 
@@ -145,3 +147,24 @@ def test_saving_an_index_never_overwrites_another_kind_of_file(detector, program
     with pytest.raises(InputError, match="not a clonegraph index"):
         detector.index(folder, folder / "gcd.py")
     assert (folder / "gcd.py").read_text() == programs.gcd
+
+
+def test_a_search_reports_what_stands_out_among_code_that_all_looks_alike(detector, write):
+    index = detector.index(write({f"{n:03}.py": f"print(f{n}({n}), g{n}(x), [{n}, y], z.h{n})" for n in range(200)}))
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal(index.vectors.shape) / np.sqrt(index.vectors.shape[1])
+    vectors = noise * 0.2 + np.eye(noise.shape[1])[0]
+    vectors[1] = vectors[0] + noise[1] * 0.03
+    alike = replace(index, vectors=(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32))
+    fitted, unfitted = (detector.search(alike, threshold=t) for t in (None, detector.run.calibration.search_threshold))
+    assert list(map(names, fitted.matches)) == [("000.py", "001.py")]
+    assert "do not stand out" in fitted.notes[0]
+    assert len(unfitted.matches) > 10_000
+    assert unfitted.matches[0].score == fitted.matches[0].score
+
+
+def test_scores_near_one_are_told_apart():
+    scores = [0.9994, 0.9996, 0.99971, 0.99998, 0.999995]
+    assert [float(probability(score)) for score in scores] == pytest.approx(scores, abs=5e-4)
+    assert len(set(map(probability, scores))) == len(scores)
+    assert max(float(probability(score)) for score in scores) < 1
