@@ -7,7 +7,7 @@ import numpy as np
 
 from clonegraph.detection import edits
 from clonegraph.detection.files import Snippet
-from clonegraph.detection.snippets import FLAGS, OWN_NAME, PUNCTUATION, STARTER, Text, verbatim
+from clonegraph.detection.snippets import BOILERPLATE, FLAGS, OWN_NAME, PUNCTUATION, STARTER, Text, verbatim
 from clonegraph.source.ngrams import hash_words
 
 EXACT = "exact copy"
@@ -23,6 +23,7 @@ NO_RESULT = "no result"
 EDITED_FROM, EDITED_TOKENS = 0.8, 30  # this much of the same text, at this size, is a copy whatever a model says
 SIMILAR_TEXT = 0.7  # from here a model's "same" cannot be trusted: a bug changes as little
 TINY_TOKENS = 12
+DROWNED_FROM = 0.75  # with this share of boilerplate on both sides, that is what a model compares
 ASSIGN = int(hash_words("=")[0] >> 32) & ~int(FLAGS)
 
 
@@ -103,15 +104,16 @@ def judge_sides(a: Snippet, b: Snippet, texts: tuple[Sequence[Text], Sequence[Te
         verdict, overlap = RENAMED, 1.0
     else:
         ours, theirs = (np.concatenate([each.own_words for each in side]) for side in (first, second))
-        verdict = _verdict(ours, theirs, evidence)
+        is_drowned = all(np.mean(each.words & BOILERPLATE > 0) >= DROWNED_FROM for each in first + second)
+        verdict = _verdict(ours, theirs, evidence, is_drowned)
     return Match(a, b, verdict, evidence.score, overlap, tokens, evidence.similarity, texts)
 
 
-def _verdict(first: np.ndarray, second: np.ndarray, evidence: Evidence) -> str:
+def _verdict(first: np.ndarray, second: np.ndarray, evidence: Evidence, is_drowned: bool) -> str:
     size = min(len(first), len(second))
     if not evidence.by_model and not evidence.passes:
         return SOME_OVERLAP  # what they share, many others have too
-    if evidence.by_model and size < TINY_TOKENS and _vocabulary(first) != _vocabulary(second):
+    if evidence.by_model and (size < TINY_TOKENS or is_drowned) and _vocabulary(first) != _vocabulary(second):
         return DIFFERENT  # a model takes all one-liners for one another
     if evidence.passes or size >= EDITED_TOKENS:
         least = SIMILAR_TEXT if evidence.passes and evidence.by_model else EDITED_FROM

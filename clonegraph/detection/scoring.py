@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
+    from clonegraph.detection.snippets import Unit
     from clonegraph.runs import Run
 
 PAIRS_AT_ONCE = 2048
 FITTED_FROM = 50  # distinct snippets; fewer say too little about what is usual among them
 SAMPLE = 1000
-USUAL_SHARE, LEAST_USUAL_RANK = 0.05, 10  # a snippet's usual similarity is that which so many others reach
+# A snippet's usual similarity is that which this share of the others reach. Files may be many answers to a few tasks.
+FUNCTION_SHARE, FILE_SHARE, LEAST_USUAL_RANK = 0.02, 0.25, 10
 HEADROOM = 0.4  # its cutoff lies this far from there towards its similarity with itself
 
 
@@ -33,13 +35,13 @@ def similarity_at(run: Run, probability: float) -> float:
     return float((log_odds - run.calibration.intercept) / run.calibration.slope)
 
 
-def fitted_cutoffs(run: Run, vectors: np.ndarray, sample: np.ndarray) -> np.ndarray:
+def fitted_cutoffs(run: Run, vectors: np.ndarray, sample: np.ndarray, by: Unit) -> np.ndarray:
     """For each vector, the similarity that stands out from what it has with `sample`, the code that is searched.
 
     Code unlike a model's training data all looks alike to it, and one project's functions share a vocabulary. One
     cutoff for all would drown in whatever kind of function is common, and miss the pairs of a rare kind.
     """
     similarity, vectors = run.embedder.similarity, vectors.astype(np.float32)
-    rank = max(round(len(sample) * USUAL_SHARE), LEAST_USUAL_RANK)
+    rank = max(round(len(sample) * (FUNCTION_SHARE if by == "function" else FILE_SHARE)), LEAST_USUAL_RANK)
     usual = np.partition(similarity.matrix(vectors, sample.astype(np.float32)), -rank, axis=1)[:, -rank]
     return usual + HEADROOM * (similarity.of_rows(vectors, vectors) - usual)

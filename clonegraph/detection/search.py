@@ -219,7 +219,7 @@ class ScoreSearch(Search):
         rows = np.unique(pairs[np.isnan(self.fitted[pairs])])
         for start in range(0, len(rows), scoring.PAIRS_AT_ONCE):
             some = rows[start : start + scoring.PAIRS_AT_ONCE]
-            self.fitted[some] = scoring.fitted_cutoffs(self.run, self._vectors(some), self.sample)
+            self.fitted[some] = scoring.fitted_cutoffs(self.run, self._vectors(some), self.sample, self.left.scope.by)
         return similarity >= self.fitted[pairs].mean(axis=1)
 
     def _similarities(self, pairs: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ def describe_pair(match: Match, threshold: float | None) -> str:
         if match.has_edits:
             meaning = "the model cannot tell what small edits do: read the differences"
         elif match.verdict == DIFFERENT and match.score >= threshold:
-            meaning = "not trusted for code this short"
+            meaning = "not trusted with so little code, boilerplate aside"
         lines.append(f"score    {probability(match.score)}  {meaning}")
     if match.overlap is not None:
         lines.append(f"overlap  {match.overlap:.3f}  shared wording, whatever the variables are called")

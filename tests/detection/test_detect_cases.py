@@ -84,6 +84,12 @@ def test_unrelated_interfaces_are_not_reported_by_a_model_either(cases, detector
     assert not detector.search("src", threshold=0).matches
 
 
+def test_shared_imports_do_not_make_two_classes_do_the_same_thing(cases, detector):
+    cases("imports-java")
+    [match] = detector.compare_all([(Path("src/Greeter.java"), Path("src/Tax.java"))], threshold=0)
+    assert match.verdict == DIFFERENT
+
+
 def test_one_liners_differ_whatever_the_model_says(cases, detector):
     cases("one-liners")
     pairs = [(Path("a.py"), Path("c.py")), (Path("a.py"), Path("b.py")), ("print(input())", "s = input()\nprint(s)")]
