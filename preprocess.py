@@ -44,9 +44,9 @@ def main(argv: Arguments) -> None:
     report = prepared.report
     if export:
         structure = bool(flags.get("export_structure"))
-        report = report | {
-            "packing": write_export(export, prepared.corpus, prepared.tokenizer, prepared.config, structure)
-        }
+        with storage.new_folder(export) as partial:
+            packing = write_export(partial, prepared.corpus, prepared.tokenizer, prepared.config, structure)
+        report = report | {"packing": packing}
         say(f"Packed rows are in {export}")
 
     path = Path(config.cache_dir).expanduser() / "reports" / f"{storage.digest(report)}.json"

@@ -20,7 +20,7 @@ from clonegraph.cli import Arguments, command
 CHANGES = {
     "cpu": [
         "",
-        "--data_flow_length 0",
+        "--data_flow_length 128",
         "--objective pair --batch_size 32",
         "--class_proxies false",
         "--matrix_learning_rate 0",

@@ -42,7 +42,8 @@ class PlainModel(nn.Module):
             start = len(pieces)
             pieces += tokenizer.encode(" " + text if index else text, add_special_tokens=False)
             spans.append((1 + start, 1 + min(len(pieces), self.code_length - 3)))
-        ids = [tokenizer.cls_token_id, *pieces[: self.code_length - 3], tokenizer.sep_token_id]
+        first, last = tokenizer.encode("")
+        ids = [first, *pieces[: self.code_length - 3], last]
         in_graph = sorted({end for edge in analysis.edges for end in edge}) if self.has_graph else []
         nodes = [token for token in in_graph if spans[token][0] < spans[token][1]][: self.slots - len(ids)]
         slot_of = {token: len(ids) + number for number, token in enumerate(nodes)}
@@ -61,7 +62,7 @@ class PlainModel(nn.Module):
 
         padding = self.slots - used
         positions = [*range(2, 2 + code_slots), *[0] * len(nodes), *[1] * padding]
-        ids += [tokenizer.unk_token_id] * len(nodes) + [tokenizer.pad_token_id] * padding
+        ids += [tokenizer.pad_token_id] * (len(nodes) + padding)
         return torch.tensor(ids), torch.tensor(positions), mask
 
     def forward(self, inputs: Inputs, pooling: str = "mean") -> Tensor:

@@ -1,6 +1,6 @@
 """Time every stage beside its floor or its peers, check that the outputs agree, and print the ratios.
 
-CLONEGRAPH_DATA=FOLDER python -m benchmarks.speed [--poolc FOLDER] [--model NAME] [--stages ...]
+CLONEGRAPH_DATA=FOLDER python -m benchmarks.speed [--poolc FOLDER] [--model NAME] [--run RUN] [--stages ...]
 
 The data folder holds python.parquet and atcoder.parquet. A model folder with no weights gets random ones.
 """
@@ -14,10 +14,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from clonegraph import hub
+from clonegraph.allocator import keep_freed_memory
 from clonegraph.cli import Arguments, command
 from clonegraph.config import Config
 from clonegraph.data.corpus import load_corpus
 from clonegraph.errors import InputError
+from clonegraph.runs import Run
 
 STAGES = ("preprocessing", "training", "encoding", "scoring")
 MODEL_FILES = ["config.json", "tokenizer*.json", "vocab.*", "merges.txt", "model.safetensors"]
@@ -57,22 +59,18 @@ def run_stages(flags: argparse.Namespace, data: Path, scratch: Path) -> None:
     from benchmarks import models
     from train import train
 
-    print(models.Engine.choose("auto", 0).name)
-    if "training" in flags.stages:
-        models.training("Python", python, models.BATCH)
-        models.training("Java", java, models.BATCH // 2)
-    if "encoding" in flags.stages:
-        large = 10_000 if models.GPU else 600
-        for name, config, count in (
-            ("Python", python, large),
-            ("Java", java, large // 2),
-            ("200 snippets", python, 200),
-        ):
-            models.encoding(name, config, count)
+    print(models.Runtime.choose().name)
+    configs = [config for config in (python, java) if config.language in flags.languages]
+    for config in configs if "training" in flags.stages else ():
+        models.training(str(config.language), config)
+    if not {"encoding", "scoring"} & set(flags.stages):
+        return
+    one_step = replace(python, max_steps=1, batch_size=16, calibration_snippets=400, output_dir=str(scratch / "run"))
+    run = Run.open(flags.run or train(one_step))
+    for config in configs if "encoding" in flags.stages else ():
+        for count in (20, 10_000 if models.GPU else 400):
+            models.encoding(f"{count:,} {config.language} snippets", run, config, count)
     if "scoring" in flags.stages:
-        one_step = replace(python, max_steps=1, batch_size=16, validation_snippets=400, output_dir=str(scratch / "run"))
-        run = train(one_step)
-        shutil.copy(model / "tokenizer_config.json", run)
         models.scoring(run, python)
 
 
@@ -81,10 +79,13 @@ def main(argv: Arguments) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", default="FacebookAI/roberta-base", help="a Hub id or a folder")
     parser.add_argument("--poolc", type=Path, help="a local copy of PoolC, for the rows that read it")
+    parser.add_argument("--run", help="the run to encode and score with (default: one step of training --model)")
+    parser.add_argument("--languages", nargs="+", choices=["python", "java"], default=["python", "java"])
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
     flags = parser.parse_args(argv)
     if not (data := os.environ.get("CLONEGRAPH_DATA")):
         raise InputError("set CLONEGRAPH_DATA to the folder that holds python.parquet and atcoder.parquet")
+    keep_freed_memory()
     with tempfile.TemporaryDirectory() as scratch:
         run_stages(flags, Path(data), Path(scratch))
 

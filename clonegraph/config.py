@@ -114,6 +114,8 @@ class Config:
     """The chance that a training snippet has half of its variables renamed when it is drawn."""
     lexical_size: int = 256
     """Dimensions of the vector that are learned from runs of tokens, beside the encoder's; 0 leaves them out."""
+    word_size: int = 256
+    """Dimensions of the vector that hold a bag of words, which needs no training; 0 leaves them out."""
     learning_rate: float = 5e-5
     """The peak rate of AdamW, reached after the warm-up and falling linearly to zero."""
     matrix_learning_rate: float = 1e-4
@@ -216,7 +218,14 @@ _MAY_BE_ZERO = {
     "split_probability",
     "dropout",
 }
-_MAY_BE_ZERO |= {"warmup_fraction", "pretrain_fraction", "lexical_size", "matrix_learning_rate", "rename_probability"}
+_MAY_BE_ZERO |= {
+    "warmup_fraction",
+    "pretrain_fraction",
+    "word_size",
+    "lexical_size",
+    "matrix_learning_rate",
+    "rename_probability",
+}
 _BELOW_ONE = {"test_group_fraction", "warmup_fraction", "pretrain_fraction", "dropout", "search_false_positive_rate"}
 _AT_MOST_ONE = {"split_probability", "rename_probability", "class_weight_threshold"}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
-from jsonargparse import ArgumentError, ArgumentParser
+from jsonargparse import ArgumentError, ArgumentParser, set_parsing_settings
 
 from clonegraph.config import Config
 from clonegraph.errors import InputError
@@ -15,15 +15,40 @@ from clonegraph.presets import PRESETS
 
 _BUDGETS = ("num_epochs", "max_steps", "max_minutes")
 _ON_OR_OFF = ("class_weighting", "compile")
+_FIRST_FLAGS = {"preset", "dataset_name", "model_name_or_path", "max_minutes", "output_dir"}
+_TOPICS = {  # by the first setting of each, in Config's order
+    "more_datasets": "Reading data",
+    "train_split": "Splits, samples and the cache",
+    "pooling": "The model",
+    "code_length": "The model's input",
+    "seed": "The objective",
+    "learning_rate": "The optimizer and the budget",
+    "num_validations": "Validation",
+    "device": "Hardware and resuming",
+}
 _SWITCHES = {f"--{field.name}" for field in fields(Config) if field.type is bool}
 
 
 def config_parser(description: str | None) -> ArgumentParser:
-    parser = ArgumentParser(description=description, exit_on_error=False, allow_abbrev=False)
+    set_parsing_settings(docstring_parse_attribute_docstrings=True)  # Config's sentences are the help
+    parser = ArgumentParser(description=description, usage="%(prog)s [flags]", exit_on_error=False, allow_abbrev=False)
     parser.add_argument("--preset", choices=list(PRESETS), help="A named recipe.")
     parser.add_argument("--config", help="A YAML file of these settings.")
-    parser.add_class_arguments(Config)
+    parser.add_class_arguments(Config, as_group=False)
+    _group_help(parser)
     return parser
+
+
+def _group_help(parser: ArgumentParser) -> None:
+    """jsonargparse makes one group of a class, and has no way to move an argument but through argparse's own lists."""
+    ungrouped, settings = parser._optionals._group_actions, {field.name for field in fields(Config)}
+    first = topic = parser.add_argument_group("Start here (most runs need no others)")
+    for action in list(ungrouped):
+        if action.dest in _TOPICS:
+            topic = parser.add_argument_group(_TOPICS[action.dest])
+        if action.dest in settings | _FIRST_FLAGS:
+            ungrouped.remove(action)
+            (first if action.dest in _FIRST_FLAGS else topic)._group_actions.append(action)
 
 
 def parse_config(

@@ -1,6 +1,8 @@
 """A model's files, from a folder or the Hugging Face Hub."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 
 from clonegraph.errors import InputError
@@ -16,14 +18,21 @@ def model_folder(name: str, patterns: Sequence[str] = SMALL_FILES) -> Path:
     repository, _, revision = name.partition("@")
     if repository.count("/") > 1 or name.startswith((".", "/", "~")) or folder.exists():
         raise InputError(f"{name} is not a folder")
-    from huggingface_hub import snapshot_download
-
-    wanted = {"allow_patterns": list(patterns), "ignore_patterns": list(OTHER_FRAMEWORKS)}
     try:
-        return Path(snapshot_download(repository, revision=revision or None, **wanted))  # type: ignore[call-overload]
+        return _download(repository, revision or None, tuple(patterns))
     except Exception as error:  # the Hub client's errors share no narrower base
         cause = " ".join(str(error).split())
         raise InputError(f"{name} is not a folder, and cannot be fetched from the Hugging Face Hub: {cause}") from error
+
+
+@cache
+def _download(repository: str, revision: str | None, patterns: tuple[str, ...]) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    with disable_progress_bars() if patterns == SMALL_FILES else nullcontext():
+        wanted, unwanted = list(patterns), list(OTHER_FRAMEWORKS)
+        return Path(snapshot_download(repository, revision=revision, allow_patterns=wanted, ignore_patterns=unwanted))
 
 
 def weights_folder(name: str) -> Path:

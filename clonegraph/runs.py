@@ -18,6 +18,7 @@ from clonegraph import hub, storage
 from clonegraph.cli import say
 from clonegraph.config import Config
 from clonegraph.errors import InputError
+from clonegraph.model import default_model
 from clonegraph.model.calibration import Calibration, supported_rate
 
 if TYPE_CHECKING:
@@ -83,11 +84,20 @@ class Run:
 
         folder = hub.weights_folder(name)
         length = min(most_positions(folder) or Config.code_length, Config.code_length)
-        plain = {"code_length": length, "data_flow_length": 0, "lexical_size": 0, **settings}
+        plain = {"code_length": length, "data_flow_length": 0, "lexical_size": 0, "word_size": 0, **settings}
         config = for_checkpoint(Config(model_name_or_path=name, **plain))
         files = [(path.name, path.stat().st_size) for path in sorted(folder.iterdir()) if path.is_file()]
         info = {"fingerprint": storage.digest(str(folder.resolve()), files, settings)}
         return cls(folder, config, Calibration.none(), info, device)
+
+    @classmethod
+    def default(cls, device: str = "auto") -> "Run":
+        """A pretrained model with a few fitted constants, for those who have trained nothing."""
+        constants = storage.read_json(default_model.CONSTANTS_FILE)
+        run = cls.pretrained(default_model.MODEL, device, **default_model.SETTINGS)
+        fingerprint = storage.digest(run.folder.name, constants, storage.read_json(default_model.COMMON_WORDS_FILE))
+        info = {"fingerprint": fingerprint, "centers": constants["centers"]}
+        return replace(run, calibration=Calibration(**constants["calibration"]), info=info)
 
     @property
     def is_trained(self) -> bool:
@@ -109,7 +119,11 @@ class Run:
         from clonegraph.model.runtime import Runtime
 
         runtime = Runtime.choose("fp32" if self.config.precision == "fp32" else "auto", self.device)
-        return Embedder(self.config, *self.read_model(), runtime)
+        embedder = Embedder(self.config, *self.read_model(), runtime)
+        embedder.parser_digests = dict(self.info.get("parser_digests", {}))
+        if self.is_trained and "parser_digests" not in self.info:
+            _check_version_1_grammars(self)
+        return embedder
 
     def read_model(self) -> tuple["CodeTokenizer", "GraphCodeBERTForCloneDetection", "EmbeddingHead | None"]:
         from safetensors.torch import load_file
@@ -125,7 +139,9 @@ class Run:
             encoder: Any = network.encoder
             encoder.architecture = replace(encoder.architecture, pad_token_id=1)
         head = None
-        if not self.is_trained:
+        if "centers" in self.info:
+            head = default_model.default_head(self.info["centers"])
+        elif not self.is_trained:
             head = EmbeddingHead(Whitening.none(network.encoder.hidden_size))
         elif not network.head:
             head = EmbeddingHead.from_tensors(load_file(self.folder / HEAD_FILE))
@@ -207,7 +223,7 @@ def read_config(folder: Path) -> Config:
     try:
         values = yaml.safe_load((folder / CONFIG_FILE).read_bytes())
         version_1 = {"data_seed": values["seed"], "pooling": "cls" if values["objective"] == "pair" else "mean"}
-        return Config(**version_1 | values)
+        return Config(**version_1 | {"word_size": 0} | values)
     except (yaml.YAMLError, TypeError, KeyError) as error:
         raise InputError(f"{folder / CONFIG_FILE} cannot be read: {error}") from error
 
@@ -248,6 +264,14 @@ def _from_version_1(run: Run) -> Run:
     )
     rate = supported_rate(run.calibration.search_false_positive_rate, evidence)
     return replace(run, calibration=replace(run.calibration, search_false_positive_rate=rate))
+
+
+def _check_version_1_grammars(run: Run) -> None:
+    from clonegraph.source.languages import grammar_versions
+
+    now = grammar_versions()
+    if changed := [name for name, then in run.info["versions"]["grammars"].items() if now.get(name) != then]:
+        say(f"warning: this run was trained with another version of {', '.join(changed)}, so its scores may shift")
 
 
 def _version_1_fingerprint(folder: Path) -> str:

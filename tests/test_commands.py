@@ -48,6 +48,13 @@ def test_several_data_sets_can_be_named_by_flags_or_in_a_file_and_flags_replace_
         assert (values["dataset_name"], values["more_datasets"]) == expected
 
 
+def test_help_explains_each_setting_and_starts_with_the_five_that_a_newcomer_needs(capsys):
+    with pytest.raises(SystemExit):
+        train.main(["--help"])
+    first = capsys.readouterr().out.partition("Start here")[2].partition("\n\n")[0]
+    assert first.count("\n  --") == 5 and "The run's folder" in first
+
+
 def test_the_printed_configuration_reads_back(tmp_path, capsys):
     values = resolved(
         capsys, "--preset", "scratch", "--class_weighting", "off", "--compile", "on", "--output_dir", "007"

@@ -88,6 +88,15 @@ def test_a_run_whose_files_have_changed_is_refused(tiny_run, tmp_path, name, dam
         Detector.load(tmp_path / "run").encode(CODES)
 
 
+def test_a_change_in_how_a_language_is_parsed_is_noticed_once_when_that_language_comes(tiny_run, monkeypatch, capsys):
+    detector = Detector.load(tiny_run)
+    detector.encode("int f() { return 1; }", "c")
+    assert "parsed otherwise" not in capsys.readouterr().err
+    monkeypatch.setattr("clonegraph.features.model_input.analysis_digest", lambda *_, **__: "another")
+    detector.encode(CODES), detector.encode(CODES)
+    assert capsys.readouterr().err.count("python is now parsed otherwise") == 1
+
+
 def test_a_log_that_was_cut_short_gives_its_whole_lines(tiny_run, tmp_path):
     log = shutil.copytree(tiny_run, tmp_path / "run") / "log.jsonl"
     log.write_bytes(log.read_bytes()[:-9])

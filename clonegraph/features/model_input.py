@@ -10,6 +10,7 @@ from clonegraph.features.subtokens import CodeTokenizer
 from clonegraph.source.languages import resolve_language
 from clonegraph.source.parsed_columns import STRUCTURE_COLUMNS, UNUSED
 from clonegraph.source.parsing import analyse_all
+from clonegraph.source.probes import analysis_digest
 
 LANGUAGE = "language"
 
@@ -24,6 +25,11 @@ def parse_for_model(
     resolved = {name: resolve_language(name) for name in set(languages)}
     column = pa.array([resolved[name] for name in languages], pa.string())
     return parsed.drop_columns(list(unread)).append_column(LANGUAGE, column)
+
+
+def parser_digest(language: str, config: Config, tokenizer: CodeTokenizer) -> str:
+    """It changes when a grammar or a language's table would give this model other input."""
+    return analysis_digest(language, structure=config.structure_embeddings, layout=tokenizer.indented)
 
 
 def needs_own_parse(config: Config, tokenizer: CodeTokenizer) -> bool:

@@ -13,6 +13,7 @@ from clonegraph.cli import say
 from clonegraph.config import Config
 from clonegraph.data.arrow import map_arrow, write_arrow
 from clonegraph.data.corpus import Corpus, load_corpus
+from clonegraph.data.leakage import overlap
 from clonegraph.errors import InputError
 from clonegraph.features.architecture import for_checkpoint
 from clonegraph.features.documents import Features, Layout, build_features
@@ -33,6 +34,9 @@ class PreparedData:
     features: Features
     report: dict[str, Any]
 
+    def languages(self, snippets: np.ndarray) -> list[str]:
+        return list(self.corpus.snippets["language"].take(snippets).to_pylist())
+
 
 def prepare_data(config: Config, inherited: Mapping[str, np.ndarray] | None = None) -> PreparedData:
     """The pool, its splits, the leakage gate and the features. Whatever is costly is cached.
@@ -44,6 +48,12 @@ def prepare_data(config: Config, inherited: Mapping[str, np.ndarray] | None = No
         raise InputError("an export is already packed, so it cannot be one of several sources")
     if is_export(config.dataset_name):
         corpus, tokenizer, features, statistics = read_export(Path(config.dataset_name).expanduser(), config)
+        learned = {name: keys for name, keys in (inherited or {}).items() if not name.startswith("validation")}
+        if learned and len(overlap(learned, corpus, "validation")):
+            raise InputError(
+                f"{config.model_name_or_path} was trained on some of this export's validation split, which is already "
+                "packed; export again with that --model_name_or_path"
+            )
         parsed = corpus_for_model(corpus.snippets, corpus.parsed, config, tokenizer)
         return PreparedData(config, corpus, tokenizer, parsed, features, corpus.report | {"features": statistics})
     # A checkpoint that cannot be had is reported before the data is read.

@@ -11,10 +11,11 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
+from clonegraph.cli import say
 from clonegraph.config import Config
 from clonegraph.features import ragged
 from clonegraph.features.documents import Layout, build_features
-from clonegraph.features.model_input import corpus_for_model, parse_for_model
+from clonegraph.features.model_input import LANGUAGE, corpus_for_model, parse_for_model, parser_digest
 from clonegraph.features.subtokens import CodeTokenizer
 from clonegraph.model.batch import Batch
 from clonegraph.model.embedding_head import EmbeddingHead
@@ -45,6 +46,7 @@ class Embedder:
         self.network = network.for_inference(runtime)
         self.similarity = Similarity(network.head)
         self.size = head.size if head else network.encoder.hidden_size
+        self.parser_digests: dict[str, str] = {}  # as they were in training, for the languages not yet checked
         self.parts = head.parts if head else {}
 
     def parse(self, codes: Sequence[str], languages: Sequence[str]) -> pa.Table:
@@ -57,15 +59,24 @@ class Embedder:
     def embed(self, parsed: pa.Table) -> np.ndarray:
         """[snippets, size], from the output of `parse`. A snippet with no tokens gets a zero vector."""
         vectors = np.empty((len(parsed), self.size), np.float32)
-        with ThreadPoolExecutor(1) as aside:  # the CPU does the lexical part while a GPU encodes
+        self._check_parser(parsed)
+        with ThreadPoolExecutor(1) as aside:  # the CPU does the other parts while a GPU encodes
             for start in range(0, len(parsed), BLOCK):
                 block = parsed.slice(start, BLOCK)
-                lexical = aside.submit(self.head.lexical_parts, block) if self.head else None
-                pooled = self.pool(block)
-                joined = self.head.join(block, pooled, lexical.result()) if self.head and lexical else pooled
-                vectors[start : start + BLOCK] = joined.numpy()
+                if self.head:
+                    rest = aside.submit(self.head.without_encoder, block)
+                    vectors[start : start + BLOCK] = self.head.join(block, self.pool(block), *rest.result())
+                else:
+                    vectors[start : start + BLOCK] = self.pool(block).numpy()
         vectors[ragged.lengths(parsed["tokens"]) == 0] = 0
         return vectors
+
+    def _check_parser(self, parsed: pa.Table) -> None:
+        for language in sorted(set(parsed[LANGUAGE].unique().to_pylist()) & self.parser_digests.keys()):
+            if self.parser_digests.pop(language) != parser_digest(language, self.config, self.tokenizer):
+                say(
+                    f"warning: {language} is now parsed otherwise than in this run's training, so scores may shift"
+                )
 
     def pool(self, parsed: pa.Table) -> Tensor:
         """[snippets, hidden]: the network's output for each window, averaged by length."""

@@ -1,65 +1,91 @@
-"""From the encoder's output to the stored vector: whitened, and side by side with the lexical model's."""
+"""From the encoder's output to the stored vector: three parts side by side, each scaled by its share."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor
 
+from clonegraph.features.model_input import LANGUAGE
+from clonegraph.model.familiarity import Familiarity
 from clonegraph.model.lexical import LexicalModel
 from clonegraph.model.whitening import Whitening
+from clonegraph.model.words import WordModel
+
+UNFAMILIAR_WORD_SHARE = 0.4
 
 
 @dataclass(frozen=True)
 class EmbeddingHead:
+    """The dot product of two vectors is the mean of the parts' cosines, weighted by their shares."""
+
     whitening: Whitening
     lexical: LexicalModel | None = None
+    words: WordModel | None = None
     lexical_share: float = 0.5
-
-    @classmethod
-    def fit(cls, width: int, recent: dict[str, Tensor], lexical: LexicalModel | None) -> "EmbeddingHead":
-        """`recent` holds the latest training vectors and their classes."""
-        whitening = Whitening.fit(recent["vectors"].cpu(), recent["classes"].cpu()) if recent else Whitening.none(width)
-        return cls(whitening, lexical)
+    """Of what the words leave. The encoder has the rest."""
+    word_share: float = 0.2
+    familiarity: Familiarity = Familiarity()  # noqa: RUF009
 
     @property
     def size(self) -> int:
-        return len(self.whitening.matrix) + (self.lexical.size if self.lexical else 0)
+        return sum(self._widths.values())
 
     @property
     def parts(self) -> dict[str, slice]:
-        width = len(self.whitening.matrix)
-        return {"encoder": slice(0, width), "lexical": slice(width, self.size)} if self.lexical else {}
+        """Where each lies in a vector, if there are several."""
+        ends = np.cumsum(list(self._widths.values())).tolist()
+        parts = {name: slice(end - width, end) for (name, width), end in zip(self._widths.items(), ends, strict=True)}
+        return parts if len(parts) > 1 else {}
 
-    def lexical_parts(self, parsed: pa.Table) -> Tensor | None:
-        return self.lexical(parsed) if self.lexical else None
+    @property
+    def _widths(self) -> dict[str, int]:
+        others = {"lexical": self.lexical, "words": self.words}
+        return {"encoder": len(self.whitening.matrix)} | {name: part.size for name, part in others.items() if part}
 
-    def join(self, parsed: pa.Table, pooled: Tensor, lexical: Tensor | None) -> Tensor:
-        """Vectors whose dot product is the weighted mean of the parts' cosines, less the hubness penalty."""
-        encoded, share = self.whitening(pooled), self.lexical_share
-        if self.lexical is None or lexical is None:
-            return encoded
-        return torch.cat([encoded * (1 - share) ** 0.5, lexical * share**0.5], 1).mul_(self.lexical.hubness(lexical))
+    def without_encoder(self, parsed: pa.Table) -> tuple[list[Tensor], np.ndarray]:
+        """All that needs no encoder: the other parts, and the scale of every dimension."""
+        parts, lengths, unknown_shares = [], np.ones(1, np.float32), np.zeros(len(parsed))
+        if self.lexical:
+            vectors, unknown_shares = self.lexical(parsed)
+            parts, lengths = [vectors], self.lexical.hubness(vectors).numpy()
+        return parts + ([self.words(parsed)] if self.words else []), self.scales(parsed, unknown_shares) * lengths
 
-    def reshared(self, vectors: np.ndarray, share: float) -> np.ndarray:
-        """This head's vectors as they would be with another `lexical_share`."""
-        scales = np.ones(self.size, np.float32)
-        scales[self.parts["encoder"]] = ((1 - share) / (1 - self.lexical_share)) ** 0.5
-        scales[self.parts["lexical"]] = (share / self.lexical_share) ** 0.5
-        return vectors * scales
+    def join(self, parsed: pa.Table, pooled: Tensor, others: list[Tensor], scales: np.ndarray) -> np.ndarray:
+        return torch.cat([self.whitening(pooled, parsed[LANGUAGE].to_pylist()), *others], 1).numpy() * scales
+
+    def scales(self, parsed: pa.Table, unknown_shares: np.ndarray) -> np.ndarray:
+        """[snippets, size]"""
+        unfamiliarity, factor = self.familiarity(parsed, unknown_shares)
+        words = self.word_share + unfamiliarity * max(UNFAMILIAR_WORD_SHARE - self.word_share, 0)
+        words, lexical = words * bool(self.words), self.lexical_share * bool(self.lexical)
+        shares = {"encoder": (1 - words) * (1 - lexical), "lexical": (1 - words) * lexical, "words": words}
+        scales = np.sqrt(np.stack([shares[name] * factor for name in self._widths], axis=1))
+        return scales.astype(np.float32).repeat(list(self._widths.values()), axis=1)
 
     def tensors(self) -> dict[str, Tensor]:
-        tensors = self.whitening.tensors()
-        if self.lexical:
-            tensors |= self.lexical.tensors() | {"lexical_share": torch.tensor(self.lexical_share, dtype=torch.float64)}
+        numbers = {"lexical_share": self.lexical_share, "word_share": self.word_share, **vars(self.familiarity)}
+        tensors = {name: torch.tensor(value, dtype=torch.float64) for name, value in numbers.items()}
+        for part in (self.whitening, self.lexical, self.words):
+            tensors |= part.tensors() if part else {}
         return tensors
 
     @classmethod
     def from_tensors(cls, stored: dict[str, Tensor]) -> "EmbeddingHead":
-        if "terms" not in stored:
-            return cls(Whitening.from_tensors(stored))
-        return cls(Whitening.from_tensors(stored), LexicalModel.from_tensors(stored), stored["lexical_share"].item())
+        """What version 1 lacks takes its default, which leaves the vectors as they were."""
+
+        def numbers(*names: str) -> dict[str, Any]:
+            return {name: stored[name].item() for name in names if name in stored}
+
+        return cls(
+            Whitening.from_tensors(stored),
+            LexicalModel.from_tensors(stored) if "terms" in stored else None,
+            WordModel.from_tensors(stored) if "word_size" in stored else None,
+            familiarity=Familiarity(**numbers(*vars(Familiarity()))),
+            **numbers("lexical_share", "word_share"),
+        )
 
 
 def part_vectors(vectors: np.ndarray, part: slice) -> np.ndarray:

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from clonegraph.features import ragged
+from clonegraph.features.model_input import LANGUAGE
 from clonegraph.features.terms import TERMS, TERMS_VERSION, find_terms
 from clonegraph.model.whitening import Whitening
 
@@ -24,9 +25,14 @@ class TermTable:
     vectors: Tensor  # [known, size]
     version: int = TERMS_VERSION
 
-    def __call__(self, parsed: pa.Table) -> Tensor:
-        """[snippets, size]"""
-        return torch.cat([self.add_up(*self.look_up(*block)) for block in find_terms(parsed, self.version)])
+    def __call__(self, parsed: pa.Table) -> tuple[Tensor, np.ndarray]:
+        """[snippets, size], and the share of each snippet's terms that the table lacks."""
+        sums, unknown = [], []
+        for terms, counts in find_terms(parsed, self.version):
+            rows, known = self.look_up(terms, counts)
+            sums.append(self.add_up(rows, known))
+            unknown.append(1 - known / np.maximum(counts, 1))
+        return torch.cat(sums), np.concatenate(unknown)
 
     def look_up(self, terms: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The table's rows for those of the terms that it has, and how many of them each snippet has."""
@@ -71,9 +77,10 @@ class LexicalModel:
     def size(self) -> int:
         return self.table.vectors.shape[1]
 
-    def __call__(self, parsed: pa.Table) -> Tensor:
-        sums = self.table(parsed)
-        return self.whitening(sums) * sums.any(1, keepdim=True)  # or all with no known term would be alike
+    def __call__(self, parsed: pa.Table) -> tuple[Tensor, np.ndarray]:
+        sums, unknown_shares = self.table(parsed)
+        has_terms = sums.any(1, keepdim=True)  # or all with no known term would be alike
+        return self.whitening(sums, parsed[LANGUAGE].to_pylist()) * has_terms, unknown_shares
 
     def tensors(self) -> dict[str, Tensor]:
         table = {"terms": torch.from_numpy(self.table.terms), "term_vectors": self.table.vectors.half()}

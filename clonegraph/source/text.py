@@ -1,5 +1,6 @@
 """Bytes to text."""
 
+import codecs
 import io
 import re
 import tokenize
@@ -11,17 +12,9 @@ from clonegraph.errors import InputError
 
 MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")  # the byte order marks of UTF-16 and UTF-32
 WESTERN = "cp1252"  # what Excel saves in Western Europe and the Americas
-# Detectors cannot tell code pages apart by a few names, so text is taken for Western only if it is spelled so.
-WORD = re.compile(r"[^\0-@\[-`{-\x7f\xa0\u2018\u2019“”„«»\u2013—…•\xb4·€°²ºª©®™\xd7¿¡]+")
-ALPHABETS = "àâæçéèêëîïôœùûüÿ äöüßé áéíñóúü áâãàçéêíóôõúü àèéìòù åäæéöøü áæðéíóöúýþ äöšž àçèéíïòóúü £ ¥ § µ ± ½"
-UNLIKE_WESTERN = re.compile(
-    r"""[À-ÿ]{4} | (?<![A-Za-zÀ-ÿ])[À-ÿŠŽ]{2,}(?![A-Za-zÀ-ÿ]) | [\u2018\u2019“”\u2013—•°-»]{2}[À-ÿ]  # other scripts
-    | [A-Za-z][ŠŽŸ][a-z] | [a-z][ŠŽŸ§] | [A-Z]š[^aeiout] | [a-zA-Z][„”\u2018•£¥±µ][a-z]  # Mac and DOS
-    | [èÈ][aeiou] | [ìù][a-z] | [aeioy]æ\b | [a-z][øœ]\b | Œ[^uUi] | ê[bdgk] | [a-zó]¿[a-z] | £[a-z]  # Central European
-    | [b-df-hj-np-tv-xz]ë | õ[^e]  # Baltic and Hungarian""",
-    re.VERBOSE,
-)
-TURKISH = re.compile(r"[ðýþÝÞ]")  # or Icelandic, which has its own vowels too
+WESTERN_ODDS = 0.25  # a few names say little, so the commonest code page stands unless another is far likelier
+DOUBTFUL = re.compile("[ðýþÐÝÞŽŸ\\u201a‡\\u02c6\\ufffd]")  # as likely to be Turkish, Mac or DOS letters misread
+BEYOND_ASCII = re.compile(rb"[A-Za-z]*[\x80-\xff][@-~\x80-\xff]*")  # the code around such words would drown them
 
 
 class Decoded(NamedTuple):
@@ -55,7 +48,7 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
 def decode_table(data: bytes, encoding: str | None = None) -> str:
     """A table's names are written out again, so a doubtful guess is refused."""
     text, guess = _decode(data, encoding)
-    if guess in (None, "utf-8", WESTERN):
+    if guess in (None, "utf-8") or (guess == WESTERN and not DOUBTFUL.search(text)):
         if encoding and text.count("\ufffd") > data.count("\ufffd".encode()) and not _is_utf8(data):
             raise InputError(f"it is not in the encoding {encoding}; give another --encoding")
         return text
@@ -74,7 +67,7 @@ def _decode(data: bytes, encoding: str | None) -> Decoded:
         return Decoded(data.decode("utf-8-sig", "replace"))
     if encoding:
         return Decoded(data.decode(encoding, "replace"))
-    guess = "utf-8" if _is_utf8(data) else WESTERN if _is_western(data) else _guess(data)
+    guess = "utf-8" if _is_utf8(data) else _guess(data)
     return Decoded(data.decode(guess, "replace"), guess)
 
 
@@ -88,18 +81,10 @@ def _is_utf8(data: bytes) -> bool:
 def _guess(data: bytes) -> str:
     import chardet
 
-    found = chardet.detect(_evidence(data), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    return found["encoding"] or "latin-1"
-
-
-def _is_western(data: bytes) -> bool:
-    """Whether each word keeps to one Western alphabet."""
-    text = _evidence(data).decode(WESTERN, "replace")
-    accents = {frozenset(letter for letter in word.lower() if letter > "~") for word in set(WORD.findall(text))}
-    if UNLIKE_WESTERN.search(text) or (TURKISH.search(text) and not re.search("[áíóúÁÍÓÚ]|sson", text)):
-        return False
-    return all(any(letters.issubset(alphabet) for alphabet in ALPHABETS.split()) for letters in accents)
-
-
-def _evidence(data: bytes) -> bytes:
-    return b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    words = b" ".join(BEYOND_ASCII.findall(data))
+    found = chardet.detect_all(
+        words, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )
+    odds = {codecs.lookup(each["encoding"] or "latin-1").name: each["confidence"] for each in found}
+    likeliest = max(odds, key=odds.__getitem__)
+    return WESTERN if odds.get(WESTERN, 0) >= WESTERN_ODDS * odds[likeliest] else likeliest

@@ -61,8 +61,9 @@ def train_lexical_model(training: TrainingSet) -> LexicalModel:
 
     vectors = torch.cat([embed(batch.snippets, 0.0) for batch in batches[:WHITENING_STEPS]])
     classes = np.concatenate([batch.classes for batch in batches[:WHITENING_STEPS]])
-    whitening = Whitening.fit(vectors, torch.from_numpy(classes))
-    return LexicalModel(table, whitening, HubnessPenalty.fit(whitening(vectors)))
+    languages = training.data.languages(np.concatenate([batch.snippets for batch in batches[:WHITENING_STEPS]]))
+    whitening = Whitening.fit(vectors, torch.from_numpy(classes), languages)
+    return LexicalModel(table, whitening, HubnessPenalty.fit(whitening(vectors, languages)))
 
 
 def _loss(vectors: Tensor, batch: Examples) -> Tensor:

@@ -15,10 +15,12 @@ from clonegraph import hub, runs, storage
 from clonegraph.config import Config
 from clonegraph.data.leakage import merge_seen_keys, seen_keys
 from clonegraph.errors import InputError
+from clonegraph.features.model_input import parser_digest
 from clonegraph.features.prepared import PreparedData
 from clonegraph.model.calibration import Calibration
 from clonegraph.model.embedding_head import EmbeddingHead
 from clonegraph.model.network import GraphCodeBERTForCloneDetection
+from clonegraph.source.languages import LANGUAGES
 from clonegraph.training.state import CHECKPOINT_FILE
 from clonegraph.training.training_set import TrainingSet
 
@@ -125,6 +127,7 @@ def finish(
         "data_fingerprint": corpus.fingerprint,
         "data_fingerprints": [report.get("fingerprint", corpus.fingerprint) for report in corpus.source_reports],
         "data_revisions": [report["data"].get("revision") for report in corpus.source_reports],
+        "parser_digests": {language: parser_digest(language, config, data.tokenizer) for language in LANGUAGES},
         "model_revision": None if config.from_scratch else hub.revision(config.model_name_or_path),
     }
     seen = merge_seen_keys(seen_keys(corpus), inherited)

@@ -34,13 +34,13 @@ class State:
     best_step: int = 0
     log: list[dict[str, Any]] = field(default_factory=list)
     recent: dict[str, Tensor] = field(default_factory=dict)
-    """The latest training vectors and their classes. Whitening is fitted on these, at no cost in encoding."""
+    """The latest training vectors, their classes and snippets. Whitening is fitted on these, at no cost in encoding."""
     best: dict[str, Tensor] = field(default_factory=dict)
     """The best checkpoint's weights, and its recent vectors."""
 
     def remember(self, vectors: Tensor, examples: Examples) -> None:
-        classes = send(examples.classes, vectors.device)
-        for name, new in (("vectors", vectors), ("classes", classes)):
+        classes, snippets = (send(each.astype(np.int64), vectors.device) for each in (examples.classes, examples.snippets))
+        for name, new in (("vectors", vectors), ("classes", classes), ("snippets", snippets)):
             self.recent[name] = torch.cat([self.recent.get(name, new[:0]), new])[-RECENT_VECTORS:]
 
     def keep_as_best(self, network: nn.Module, score: float) -> None:
@@ -83,7 +83,9 @@ class State:
         except SafetensorError as error:
             raise InputError(f"{path} is damaged: {error}") from error
         facts = json.loads(metadata["state"])
-        if metadata["format_version"] == "1":  # two things had other names
+        if metadata["format_version"] == "1":  # two things had other names, and languages had no centres of their own
+            for part in (parts["recent"], parts["best"]):
+                part |= {"snippets": torch.zeros_like(part["classes"])} if "classes" in part else {}
             facts["setup_seconds"] = facts.pop("lexicon_seconds")
             parts["weights"] = {re.sub("^proxies", "objective.proxies", k): v for k, v in parts["weights"].items()}
         else:

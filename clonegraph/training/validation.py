@@ -2,11 +2,12 @@
 
 import math
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from torch import Tensor
 
 from clonegraph.data.pool import Part
@@ -16,13 +17,17 @@ from clonegraph.metrics import average_precisions_at_r, best_threshold
 from clonegraph.model.calibration import Calibration
 from clonegraph.model.embedder import Embedder
 from clonegraph.model.embedding_head import EmbeddingHead, part_vectors
+from clonegraph.model.familiarity import Familiarity
 from clonegraph.model.lexical import LexicalModel
 from clonegraph.model.network import GraphCodeBERTForCloneDetection
 from clonegraph.model.runtime import Runtime
 from clonegraph.model.similarity import Similarity
+from clonegraph.model.whitening import Whitening
+from clonegraph.model.words import WordModel
 from clonegraph.training.state import State
 
 LEXICAL_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+WORD_SHARES = (0.02, 0.1, 0.2, 0.3, 0.4)
 MOST_FOR_RANKING = 3000  # snippets of a source: MAP@R and the search threshold compare all with all
 MOST_FOR_PAIR_HEAD = 1000
 SOLUTIONS_IN_A_SAMPLE = 8  # for each problem, or MAP@R would have little to rank
@@ -55,7 +60,23 @@ class Outcome:
     similarity: Similarity
     samples: list[Sample]
     vectors: list[np.ndarray]  # of each sample
-    figures: Figures
+    figures: Figures = field(default_factory=dict)
+
+    def measure(self, name: str) -> Figures:
+        """The means over the sources."""
+        each = [sample.measure(own, self.similarity) for sample, own in zip(self.samples, self.vectors, strict=True)]
+        f1, rankings = [f1 for f1, _ in each], [ranking for _, ranking in each if ranking is not None]
+        return {f"{name}_f1": float(np.mean(f1)), f"{name}_map_at_r": float(np.mean(rankings)) if rankings else None}
+
+    def scored(self) -> tuple[np.ndarray, np.ndarray]:
+        """The similarities and the labels of every source's pairs."""
+        pairs = [sample.pairs for sample in self.samples]
+        return np.concatenate(list(map(self.similarity.of_pairs, self.vectors, pairs))), np.concatenate(pairs)[:, 2]
+
+    def parts(self) -> dict[str, "Outcome"]:
+        """With each part of the vector alone."""
+        parts = self.head.parts.items() if self.head else ()
+        return {name: replace(self, vectors=[part_vectors(own, part) for own in self.vectors]) for name, part in parts}
 
 
 class Validator:
@@ -99,11 +120,10 @@ class Validator:
             else:
                 scores = similarity.of_pairs(vectors, sample.pairs[sample.pairs[:, 2] == 0])
                 unrelated.append((scores, len(scores)))
-        return Calibration.fit(*_scored(outcome), unrelated, self.config.search_false_positive_rate)
+        return Calibration.fit(*outcome.scored(), unrelated, self.config.search_false_positive_rate)
 
     def part_thresholds(self, outcome: Outcome) -> dict[str, float]:
-        parts = outcome.head.parts if outcome.head else {}
-        return {name: best_threshold(*_scored(outcome, part))[0] for name, part in parts.items()}
+        return {name: best_threshold(*part.scored())[0] for name, part in outcome.parts().items()}
 
     def _samples(self, most: int | None) -> list[Sample]:
         """Up to `most` snippets of each source, or all where so few would lack clones or non-clones."""
@@ -140,50 +160,54 @@ class Validator:
     def _measure(
         self, network: GraphCodeBERTForCloneDetection, recent: dict[str, Tensor], samples: list[Sample]
     ) -> Outcome:
-        head = None if network.head else EmbeddingHead.fit(network.encoder.hidden_size, recent, self.lexical)
+        head = None if network.head else self._first_head(network.encoder.hidden_size, recent)
         embedder = Embedder(self.config, self.data.tokenizer, deepcopy(network), head, self.runtime)
-        vectors = [embedder.embed(self.data.parsed.take(sample.snippets)) for sample in samples]
+        parsed = [self.data.parsed.take(sample.snippets) for sample in samples]
+        outcome = Outcome(head, embedder.similarity, samples, list(map(embedder.embed, parsed)))
+        outcome = _with_fitted_head(outcome, parsed) if head else outcome
 
-        def figures_of(each_sample: list[np.ndarray], prefix: str = "validation") -> Figures:
-            measured = [
-                sample.measure(own, embedder.similarity) for sample, own in zip(samples, each_sample, strict=True)
-            ]
-            figures = _mean_figures(prefix, measured)
-            for sample, one in (
-                zip(samples, measured, strict=True) if len(samples) > 1 and prefix == "validation" else ()
-            ):
-                name = self.data.corpus.source_names[self.data.corpus.sources[sample.snippets[0]]]
-                figures |= _mean_figures(f"{prefix}/{Path(name).stem}", [one])
-            return figures
+        figures, corpus = outcome.measure("validation"), self.data.corpus
+        for sample, vectors in zip(samples, outcome.vectors, strict=True) if len(samples) > 1 else ():
+            name = Path(corpus.source_names[corpus.sources[sample.snippets[0]]]).stem
+            figures |= replace(outcome, samples=[sample], vectors=[vectors]).measure(f"validation/{name}")
+        for name, part in outcome.parts().items():
+            figures |= part.measure(name)
+        return replace(outcome, figures=figures)
 
-        if head is None or head.lexical is None:
-            return Outcome(head, embedder.similarity, samples, vectors, figures_of(vectors))
-        share = max(LEXICAL_SHARES, key=lambda each: _score(figures_of([head.reshared(own, each) for own in vectors])))
-        vectors = [head.reshared(own, share) for own in vectors]
-        figures = figures_of(vectors)
-        for name, part in head.parts.items():
-            figures |= figures_of([part_vectors(own, part) for own in vectors], name)
-        return Outcome(replace(head, lexical_share=share), embedder.similarity, samples, vectors, figures)
+    def _first_head(self, width: int, recent: dict[str, Tensor]) -> EmbeddingHead:
+        whitening = Whitening.none(width)
+        if recent:
+            vectors, classes, snippets = (recent[name].cpu() for name in ("vectors", "classes", "snippets"))
+            whitening = Whitening.fit(vectors, classes, self.data.languages(snippets.numpy()))
+        words = WordModel.standard(self.config.word_size) if self.config.word_size else None
+        return EmbeddingHead(whitening, self.lexical, words)
+
+
+def _with_fitted_head(first: Outcome, parsed: list[pa.Table]) -> Outcome:
+    """Choose the parts' shares, one after the other, and learn what is familiar. Vectors need only be scaled anew."""
+    head = first.head
+    assert head
+    unknown = [head.lexical.table(each)[1] if head.lexical else np.zeros(len(each)) for each in parsed]
+    sources = list(zip(parsed, unknown, strict=True))
+    unscaled = [vectors / head.scales(*source) for vectors, source in zip(first.vectors, sources, strict=True)]
+
+    def changed(outcome: Outcome, **changes: Any) -> Outcome:
+        assert outcome.head
+        new = replace(outcome.head, **changes)
+        return replace(outcome, head=new, vectors=[v * new.scales(*s) for v, s in zip(unscaled, sources, strict=True)])
+
+    best = first
+    for name, shares in (("word_share", head.words and WORD_SHARES), ("lexical_share", head.lexical and LEXICAL_SHARES)):
+        if shares:
+            tried = (changed(best, **{name: share}) for share in shares)
+            best = max(tried, key=lambda each: _score(each.measure("validation")))
+    return changed(best, familiarity=Familiarity.fit(sources, best_threshold(*best.scored())[0]))
 
 
 def _size(samples: list[Sample]) -> int:
     return sum(len(sample.snippets) for sample in samples)
 
 
-def _mean_figures(prefix: str, measured: list[tuple[float, float | None]]) -> Figures:
-    f1, rankings = [each for each, _ in measured], [each for _, each in measured if each is not None]
-    return {f"{prefix}_f1": float(np.mean(f1)), f"{prefix}_map_at_r": float(np.mean(rankings)) if rankings else None}
-
-
 def _score(figures: Figures) -> float:
     """What checkpoints are chosen by. MAP@R is the steadier, where there is one."""
     return float(figures["validation_f1" if figures["validation_map_at_r"] is None else "validation_map_at_r"])
-
-
-def _scored(outcome: Outcome, part: slice | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The similarities and the labels of every source's pairs."""
-    similarities = [
-        outcome.similarity.of_pairs(part_vectors(vectors, part) if part else vectors, sample.pairs)
-        for sample, vectors in zip(outcome.samples, outcome.vectors, strict=True)
-    ]
-    return np.concatenate(similarities), np.concatenate([sample.pairs[:, 2] for sample in outcome.samples])

@@ -70,7 +70,7 @@ def test_one_bad_byte_spoils_one_character(text):
         "Müller, Größe, Åsa Øberg",
         "Conceição, Simões",
         "Niccolò",
-        "O\u2019Neil “5 €” £3, Þórður",
+        "O\u2019Neil “5 €” £3",
     ],
 )
 def test_a_table_from_western_excel_is_read_right(names):

@@ -29,8 +29,12 @@ def trained(training):
     return lexical_training.train_lexical_model(training)
 
 
-def terms_of(parsed):
-    return [own.tolist() for found, counts in terms.find_terms(parsed) for own in np.split(found, counts.cumsum()[:-1])]
+def terms_of(parsed, version=terms.TERMS_VERSION):
+    return [
+        own.tolist()
+        for found, counts in terms.find_terms(parsed, version)
+        for own in np.split(found, counts.cumsum()[:-1])
+    ]
 
 
 def plain_terms(tokens, variables):
@@ -49,7 +53,7 @@ def plain_terms(tokens, variables):
 def test_snippets_share_the_terms_that_plain_sets_share(training):
     parsed = training.data.parsed.slice(0, 12)
     plain = [plain_terms(row["tokens"], row["variables"]) for row in parsed.to_pylist()]
-    hashed = list(map(set, terms_of(parsed)))
+    hashed = list(map(set, terms_of(parsed, version=1)))
     differences = [
         len(a & b) - len(c & d) for a, c in zip(plain, hashed, strict=True) for b, d in zip(plain, hashed, strict=True)
     ]
@@ -57,7 +61,8 @@ def test_snippets_share_the_terms_that_plain_sets_share(training):
 
 
 def test_the_hashes_that_stored_runs_depend_on_stay_as_they_are():
-    assert terms_of(analyse_all(["N = 1"], ["python"])) == [
+    assert np.sum(terms_of(analyse_all(["import os\nN = input('a') + input(1)"], ["python"]))) == 135951470
+    assert terms_of(analyse_all(["N = 1"], ["python"]), version=1) == [
         [1571392, 1811600, 2455966, 2634515, 2803111, 3053427, 3145006, 3345601, 4015696, 4111970, 4130596]
     ]
 
@@ -66,19 +71,19 @@ def test_a_vector_is_the_sum_of_the_known_terms_in_any_block(training, trained):
     codes = ["", *training.data.corpus.snippets["code"].to_pylist() * 3, "never_seen_before"]
     parsed, table = analyse_all(codes, ["python"] * len(codes)), trained.table
     assert len(parsed) > terms.BLOCK
-    vectors = table(parsed)
+    vectors = table(parsed)[0]
     for row in (0, 1, terms.BLOCK - 1, terms.BLOCK, len(parsed) - 1):
         (own,) = terms_of(parsed.slice(row, 1))
         torch.testing.assert_close(vectors[row], table.vectors[np.isin(table.terms, own)].sum(0))
 
 
 def test_snippets_with_no_known_term_are_not_alike(trained):
-    assert not trained(analyse_all(["918273", "'qzx'"], ["python"] * 2)).any()
+    assert not trained(analyse_all(["918273645"], ["python"]).append_column("language", [["python"]]))[0].any()
 
 
 def test_training_ranks_clones_better_than_the_random_start(training, trained, monkeypatch):
     def ranking(table):
-        vectors = torch.nn.functional.normalize(table(training.data.parsed.take(training.snippets))).numpy()
+        vectors = torch.nn.functional.normalize(table(training.data.parsed.take(training.snippets))[0]).numpy()
         return average_precisions_at_r(
             lambda a, b: a @ b.T, vectors, training.data.corpus.groups[training.snippets]
         ).mean()
@@ -92,7 +97,7 @@ def test_held_out_code_has_no_effect_on_it(training, trained):
     rows = np.full(len(prepared.parsed), training.snippets[0])
     rows[training.snippets] = training.snippets
     other = lexical_training.train_lexical_model(TrainingSet(replace(prepared, parsed=prepared.parsed.take(rows))))
-    assert torch.equal(other(prepared.parsed), trained(prepared.parsed))
+    assert torch.equal(other(prepared.parsed)[0], trained(prepared.parsed)[0])
     assert torch.equal(other.hubness.moments, trained.hubness.moments)
 
 
@@ -109,3 +114,40 @@ def test_resuming_keeps_the_budget_however_long_it_takes_again(tiny_config, tmp_
         train(config)
     train(config)
     assert spent[0] == spent[1] > 0
+
+
+def test_a_token_that_occurs_more_often_adds_terms():
+    twice, more = (set(*terms_of(analyse_all(["f(1)\n" * count], ["python"]))) for count in (2, 6))
+    assert twice < more
+
+
+@pytest.mark.parametrize(
+    ("language", "template", "program"),
+    [
+        (
+            "python",
+            "import os\nMOD = 7\ndef a(x): return b(x)\ndef b(x): return MOD\n",
+            "def c(): return 1\nprint(input(c()))",
+        ),
+        (
+            "cpp",
+            "#include <map>\ntypedef long ll;\nll a(ll x) { return x; }\n",
+            "int n;\nint main() { std::cin >> n; }",
+        ),
+    ],
+)
+def test_a_template_that_a_whole_program_never_uses_adds_no_terms(language, template, program):
+    with_template, without = terms_of(analyse_all([template + program, program], [language] * 2))
+    assert with_template == without
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def unused(x): return x\nprint(1)",
+        "def ask(): return input()\nlimit = 3\nlog = make()",
+        "def a(): return b()\ndef b(): return 1\nk = 2\nn = int(input())\nprint(a(), f'{k}')",
+    ],
+)
+def test_a_library_and_all_that_a_program_reaches_are_kept(code):
+    assert analyse_all([code], ["python"])["unused"].to_pylist() == [[]]

@@ -1,0 +1,101 @@
+"""Make the fitted constants that ship with clonegraph. Test splits are never read.
+
+CLONEGRAPH_DATA=FOLDER python -m benchmarks.fit_defaults words    the common words of each language
+CLONEGRAPH_DATA=FOLDER python -m benchmarks.fit_defaults model    the default model's centres and calibration
+"""
+
+import argparse
+import math
+import os
+import sys
+from collections import Counter, defaultdict
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from torch.nn import functional as F
+
+from clonegraph import storage
+from clonegraph.allocator import keep_freed_memory
+from clonegraph.cli import Arguments, command
+from clonegraph.data.pool import Part
+from clonegraph.data.sampling import sample_pairs
+from clonegraph.model import default_model
+from clonegraph.model.calibration import Calibration
+from clonegraph.model.words import RAREST, words_of
+from clonegraph.runs import Run
+from clonegraph.source.languages import LANGUAGES
+from clonegraph.source.parsing import analyse_all
+
+WIDE = ("wide/leetcode", "wide/rosetta", "wide/mbxp", "wide/methods")
+COMMON_WORDS, SNIPPETS_FOR_WORDS = 200, 400  # of each language; of each language in each source
+SNIPPETS_FOR_CENTERS, VALIDATION_SNIPPETS = 25, 250
+LIBRARY_FALSE_POSITIVE_RATE = 0.005
+
+
+def read_split(source: str, split: str) -> pa.Table:
+    table = pq.read_table(Path(os.environ["CLONEGRAPH_DATA"], f"{source}.parquet"))
+    return table.filter(pc.equal(table["split"], split))
+
+
+def training_codes(sources: tuple[str, ...], most: int) -> dict[str, list[str]]:
+    """By language, with up to `most` from each source."""
+    codes, rng = defaultdict(list), np.random.default_rng(0)
+    for table in (read_split(source, "train") for source in sources):
+        for language in LANGUAGES:
+            own = table.filter(pc.equal(table["language"], language))["code"]
+            codes[language] += own.take(rng.permutation(len(own))[:most]).to_pylist()
+    return codes
+
+
+def fit_words() -> None:
+    listed = {}
+    for language, codes in training_codes((*WIDE, "wide/ports", "atcoder"), SNIPPETS_FOR_WORDS).items():
+        snippets = analyse_all(codes, [language] * len(codes))["tokens"].to_pylist()
+        holders = Counter(word for tokens in snippets for word in {w for token in set(tokens) for w in words_of(token)})
+        bands = defaultdict(list)
+        for word, count in sorted(holders.items(), key=lambda item: (-item[1], item[0]))[:COMMON_WORDS]:
+            if word.split() == [word]:
+                bands[round(-4 * math.log(min(count / len(codes) + RAREST, 1))) / 4].append(word)
+        listed[language] = {str(rarity): " ".join(words) for rarity, words in bands.items()}
+    storage.write_json(default_model.COMMON_WORDS_FILE, listed)
+
+
+def fit_model() -> None:
+    embedder, centers = Run.pretrained(default_model.MODEL, **default_model.SETTINGS).embedder, {}
+    for language, codes in training_codes(WIDE, SNIPPETS_FOR_CENTERS).items():
+        pooled = embedder.pool(embedder.parse(codes, [language] * len(codes)))
+        centers[language] = default_model.pack_center(F.normalize(pooled).mean(0).numpy())
+    embedder.head = default_model.default_head(centers)
+    embedder.size = embedder.head.size
+
+    similarities, labels, unrelated, rng = [], [], [], np.random.default_rng(0)
+    for source in (*WIDE, "wide/ports"):
+        table = read_split(source, "validation")
+        groups = np.unique(table["group"].to_pylist(), return_inverse=True)[1]
+        rows = np.argsort(rng.permutation(groups.max() + 1)[groups], kind="stable")[:VALIDATION_SNIPPETS]
+        table, groups = table.take(rows), groups[rows]
+        vectors = embedder.embed(embedder.parse(table["code"].to_pylist(), table["language"].to_pylist()))
+        pairs, matrix = sample_pairs(Part(np.arange(len(rows))), groups, 250, True, rng), vectors @ vectors.T
+        similarities.append(matrix[pairs[:, 0], pairs[:, 1]])
+        labels.append(pairs[:, 2])
+        unrelated.append((matrix[np.triu(groups[:, None] != groups)], len(rows) * (len(set(groups)) - 1) // 2))
+    fitted = Calibration.fit(np.concatenate(similarities), np.concatenate(labels), unrelated, 0.001)
+    on_libraries = float(fitted.probability(np.quantile(unrelated[-1][0], 1 - LIBRARY_FALSE_POSITIVE_RATE)))
+    calibration = replace(fitted, threshold=max(fitted.threshold, on_libraries))
+    storage.write_json(default_model.CONSTANTS_FILE, {"calibration": asdict(calibration), "centers": centers})
+
+
+@command
+def main(argv: Arguments) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["words", "model"])
+    keep_freed_memory()
+    {"words": fit_words, "model": fit_model}[parser.parse_args(argv).what]()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
