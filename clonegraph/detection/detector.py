@@ -196,8 +196,12 @@ class Detector:
 
 def _open_run(name: str | Path | None, device: str) -> Run:
     from clonegraph.model.calibration import Calibration
-    from clonegraph.runs import Run
+    from clonegraph.model.default_model import MODEL
+    from clonegraph.runs import RUNS, Run, finished_runs
 
+    if name is None and not finished_runs():
+        say(f"There is no finished run under {RUNS}/, so this uses the pretrained {MODEL}. --run names another")
+        return Run.default(device)
     run = Run.open(name, device)
     if run.calibration == Calibration.none():
         raise InputError(f"{name} is a plain pretrained model, with no threshold for a verdict; train a run from it")

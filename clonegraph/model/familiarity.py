@@ -1,7 +1,8 @@
 """How unlike the training data a snippet is.
 
 To a model trained on contest programs, all library code looks alike. Such code is judged more by its words, and more
-strictly, above all when it is short. That depends on the snippet and the run alone. Stored runs depend on the constants.
+strictly, above all when it is short. That depends on the snippet and the run alone.
+Stored runs depend on the constants here.
 """
 
 from collections.abc import Sequence

@@ -64,7 +64,7 @@ def test_the_recipe_gives_the_table_that_it_describes(run_as_written, tiny_run):
     run_as_written(RECIPE)
     with Path("table/summary.csv").open(newline="") as file:
         rows = {row["system"]: row for row in csv.DictReader(file)}
-    parts = ("", ": encoder alone", ": lexical alone")
+    parts = ("", ": encoder alone", ": lexical alone", ": words alone")
     trained = {f"data_flow_length={nodes}{part}": "3" for nodes in (128, 0) for part in parts}
     others = dict.fromkeys(["all-MiniLM-L6-v2, untrained", "TF-IDF", "Word TF-IDF"], "1")
     assert [(name, row["runs"]) for name, row in rows.items()] == list((trained | others).items())

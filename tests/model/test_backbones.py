@@ -13,9 +13,12 @@ from tokenizers.processors import TemplateProcessing
 from transformers import AutoModel, AutoTokenizer, PreTrainedTokenizerFast
 
 import evaluate
+from clonegraph import Detector
 from clonegraph.errors import InputError
+from clonegraph.model import default_model
 from clonegraph.model.graph_encoder import GraphEncoder
 from clonegraph.runs import Run
+from clonegraph.source.languages import LANGUAGES
 from train import train
 
 TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48}
@@ -139,6 +142,19 @@ def test_it_trains_with_the_graph_off_and_the_run_needs_no_base_model(
     assert evaluate.main(["--run", str(run.folder), "--split", "validation"]) == 0
     f1 = json.loads((run.folder / "metrics.json").read_text())["validation"]["f1"]
     assert f1 == pytest.approx(run.info["validation"]["validation_f1"], abs=0.02)
+
+
+def test_with_no_run_anywhere_a_pretrained_model_is_used_and_named(make, monkeypatch, tmp_path, capsys):
+    monkeypatch.setitem(
+        KINDS, "wide", ("ModernBert", KINDS["modernbert"][1] | {"hidden_size": 384}, "<s> $A </s>", False)
+    )
+    monkeypatch.setattr(default_model, "MODEL", str(make("wide")))
+    monkeypatch.chdir(tmp_path)
+    detector = Detector.load()
+    assert detector.compare(PROGRAMS[0], "import sys\nsys.exit(len(sys.argv))").verdict == "different"
+    assert default_model.MODEL in capsys.readouterr().err
+    assert detector.run.embedder.head.whitening.language_centers.keys() == LANGUAGES.keys()
+    assert evaluate.main([]) == 2
 
 
 def test_a_missing_weight_is_refused_rather_than_left_random(make):
