@@ -32,8 +32,10 @@ def find_blocks(texts: Sequence[Text], sources_from: int, least: int) -> Iterato
     spelled = [spell(stream.words) for spell in SPELLINGS]
     seeds = np.concatenate([_seeds(hashes, stream, sources_from) for hashes in spelled])
     for start, end, source_start, source_end in _chains(seeds, stream.snippet, least).tolist():
-        if source_start < start < source_end:
-            continue  # it repeats itself
+        if source_start < start < source_end:  # pasted right after its source, so the chain runs on into the paste
+            end, source_end = end - (source_end - start), start
+            if min(end - start, source_end - source_start) < least:
+                continue
         shared = max(
             len(
                 np.intersect1d(

@@ -16,9 +16,8 @@ RENAMED_FROM = 0.5  # the share of lines that a renamed file keeps, as in git
 
 @dataclass(frozen=True)
 class Changes:
-    commit: str
     before: list[Snippet]
-    """The files at `commit`. One that was renamed since has today's path and origin."""
+    """The files before the change. One that was renamed since has today's path and origin."""
     changed: set[str]
     """The paths of today's files that are new or have other text."""
 
@@ -27,8 +26,7 @@ def read_changes(ref: str, paths: Sequence[Path], files: Sequence[Snippet], opti
     """Compare `files`, which were read from `paths`, with the commit at which this work branched off `ref`."""
     if not (root := common_repository(paths)):
         raise InputError(f"--since needs {', '.join(map(str, paths))} to be in one git repository")
-    commit = branch_point(root, ref)
-    with files_at(root, commit) as stored:
+    with files_at(root, branch_point(root, ref)) as stored:
         places = [(path, _entry_at(stored, path.resolve().relative_to(root).as_posix())) for path in paths]
         before = {file.origin: file for file in read_entries(places, options).files}
         # A file may have been moved here from anywhere in the repository.
@@ -48,7 +46,7 @@ def read_changes(ref: str, paths: Sequence[Path], files: Sequence[Snippet], opti
         before.pop(old.origin, None)
         before[file.origin] = replace(old, path=file.path, origin=file.origin, submission=file.submission)
     changed = {file.path for file in files if file.origin not in before or before[file.origin].code != file.code}
-    return Changes(commit, list(before.values()), changed)
+    return Changes(list(before.values()), changed)
 
 
 def _entry_at(stored: dict[str, Entry], path: str) -> Entry:

@@ -251,12 +251,10 @@ def _read_change(paths: list[Path], since: str, scope: Scope, options: ReadOptio
 
 def _with_account(findings: Findings, sides: Sequence[Index], notes: list[str]) -> Findings:
     """Add all that reading left out or had to guess."""
-    skipped = Skipped()
-    unread: dict[str, str] = {}
+    skipped = Skipped.joined(*(index.skipped for index in sides))
+    unread = {name: why for index in sides for name, why in index.unread.items()}
     for index in sides:
-        for reason, names in index.skipped.items():
-            skipped[reason] += names
-        unread |= {name: f"only in part: {why}" for name, why in index.partly_read.items()} | index.unread
+        unread |= {name: f"only in part: {why}" for name, why in index.partly_read.items() if name not in unread}
     if guessed := [path for index in sides for path in index.guessed]:
         notes = [
             *notes,

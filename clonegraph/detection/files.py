@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clonegraph.detection.entries import Entry, OverLimit, has_archive_ending, on_disk
-from clonegraph.detection.submissions import may_hold_code, split_class
+from clonegraph.detection.submissions import hiding_places, split_class
 from clonegraph.detection.walking import EXCLUDED, Found, ReadOptions, Walk
 from clonegraph.errors import InputError
 from clonegraph.storage import digest
@@ -39,6 +39,14 @@ class Skipped(defaultdict[str, list[str]]):
 
     def __init__(self) -> None:
         super().__init__(list)
+
+    @classmethod
+    def joined(cls, *accounts: "Skipped") -> "Skipped":
+        skipped = cls()
+        for account in accounts:
+            for reason, names in account.items():
+                skipped[reason] = list(dict.fromkeys(skipped[reason] + names))
+        return skipped
 
     def __str__(self) -> str:
         return "; ".join(f"{len(names):,} {reason} (such as {names[0]})" for reason, names in sorted(self.items()))
@@ -84,6 +92,7 @@ def read_sources(paths: Sequence[Path], options: ReadOptions | None = None) -> S
 def read_entries(places: Sequence[tuple[Path, Entry]], options: ReadOptions) -> Sources:
     """As `read_sources`, for trees that need not be on disk."""
     sources, seen = Sources(), set()
+    handed_in: dict[str, tuple[Path, list[Found]]] = {}
     for path, entry in places:
         shown, absolute, is_alone = options.shown(path), path.resolve(), len(places) == 1
         found = _walk(path, entry, options, is_alone)
@@ -93,7 +102,7 @@ def read_entries(places: Sequence[tuple[Path, Entry]], options: ReadOptions) -> 
         owner_of: dict[str, str] = {}
         for name, files in submissions.items() if options.submissions else ():
             owner_of |= dict.fromkeys((each.name for each in files), _label(shown / name))
-            _note_unread(sources, _label(shown / name), shown, files)
+            handed_in[_label(shown / name)] = shown, files
         for each in found:
             label, origin = _label(shown / each.name), digest(_label(absolute / each.name))
             if (origin, bool(each.skipped)) in seen:
@@ -106,6 +115,7 @@ def read_entries(places: Sequence[tuple[Path, Entry]], options: ReadOptions) -> 
             sources.files.append(Snippet(each.code, each.language, label, origin=origin, submission=owner))
             if each.guessed:
                 sources.guessed.append(label)
+    _note_unread(sources, handed_in)
     return sources
 
 
@@ -120,19 +130,21 @@ def _walk(path: Path, entry: Entry, options: ReadOptions, is_alone: bool) -> lis
         return [Found("", str(error))]
 
 
-def _note_unread(sources: Sources, submission: str, place: Path, files: list[Found]) -> None:
-    def causes(files: Iterable[Found]) -> str:
+def _note_unread(sources: Sources, submissions: dict[str, tuple[Path, list[Found]]]) -> None:
+    def causes(place: Path, files: Iterable[Found]) -> str:
         skipped = Skipped()
         for each in files:
             skipped[each.skipped].append(_label(place / each.name))
         return str(skipped)
 
-    if [each.skipped for each in files] == [EXCLUDED]:
-        return
-    if not any(each.code.strip() for each in files):
-        sources.unread[submission] = causes(each for each in files if each.skipped) or "empty"
-    elif missed := causes(filter(may_hold_code, files)):
-        sources.partly_read[submission] = missed
+    hidden = hiding_places([files for _, files in submissions.values()])
+    for (submission, (place, files)), missed in zip(submissions.items(), hidden, strict=True):
+        if [each.skipped for each in files] == [EXCLUDED]:
+            continue
+        if not any(each.code.strip() for each in files):
+            sources.unread[submission] = causes(place, (each for each in files if each.skipped)) or "empty"
+        elif missed:
+            sources.partly_read[submission] = causes(place, missed)
 
 
 def _label(path: Path | str) -> str:

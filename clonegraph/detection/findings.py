@@ -15,6 +15,10 @@ Measure = Literal["score", "overlap"]
 SHOWN_PER_CLUSTER = 2
 
 
+def note_on_selves(count: int, example: object) -> str:
+    return f"Not matched with itself, being in both places under one path: {count:,}, such as {example}"
+
+
 class Standing(NamedTuple):
     """A submission, and the one that is most like it."""
 

@@ -11,7 +11,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from unicodedata import normalize
 
-TOOL_FOLDERS = ".git .hg .svn .venv node_modules site-packages __pycache__ .ipynb_checkpoints __MACOSX"
+LIBRARY_FOLDERS = ".venv node_modules site-packages"
+TOOL_FOLDERS = f"{LIBRARY_FOLDERS} .git .hg .svn __pycache__ .ipynb_checkpoints __MACOSX"
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta/"}
 ENVIRONMENT_FOLDERS = {"bin/", "Scripts/", "lib/", "Lib/", "lib64", "lib64/", "include/", "Include/", "share/"}
 

@@ -14,6 +14,7 @@ from clonegraph.cli import say
 from clonegraph.detection.files import Skipped, Snippet, Sources
 from clonegraph.detection.index import Index
 from clonegraph.detection.snippets import Scope, Text, key_of, read_texts
+from clonegraph.detection.substance import EMPTY
 from clonegraph.storage import digest
 
 if TYPE_CHECKING:
@@ -26,20 +27,22 @@ HALF_PRECISION_FROM = 200_000  # rows; it halves the memory, and moves a similar
 
 def build_index(sources: Sources, scope: Scope) -> Index:
     """The snippets that can be judged, without vectors. The others are added to what was skipped."""
-    texts, skipped, unread = [], sources.skipped, dict(sources.unread)
+    texts, skipped, unread, partly_read = [], sources.skipped, dict(sources.unread), dict(sources.partly_read)
     for text in read_texts(sources.files, scope, skipped):
         snippet, profile = text
         if reason := profile.problem or (profile.tokens < scope.min_tokens and f"under {scope.min_tokens} tokens"):
             skipped[reason].append(str(snippet) if snippet.name else snippet.path)
             if snippet.submission:
                 unread.setdefault(snippet.submission, reason)
+                if not len(profile.words) and reason != EMPTY:  # past one of the parser's limits
+                    partly_read.setdefault(snippet.submission, f"{reason} ({snippet.path})")
         else:
             texts.append(text)
     for text in texts:
         unread.pop(text.snippet.submission, None)
     snippets, profiles = [text.snippet for text in texts], [text.profile for text in texts]
     vectors = np.empty((len(texts), 0), np.float32)
-    return Index(snippets, profiles, vectors, scope, "", skipped, sources.guessed, unread, sources.partly_read)
+    return Index(snippets, profiles, vectors, scope, "", skipped, sources.guessed, unread, partly_read)
 
 
 def with_vectors(index: Index, run: Run, previous: Index | None = None) -> Index:
@@ -92,16 +95,13 @@ def updated(previous: Index, fresh: Index, places: Sequence[Path]) -> Index:
     if not kept:
         return fresh
     say(f"Kept from other places: {len(kept):,}")
-    skipped = Skipped()
-    for reason in {*previous.skipped, *fresh.skipped}:
-        skipped[reason] = list(dict.fromkeys(previous.skipped.get(reason, []) + fresh.skipped.get(reason, [])))
     read = {each.submission for each in fresh.snippets}
     return replace(
         fresh,
         snippets=[previous.snippets[row] for row in kept] + fresh.snippets,
         profiles=[previous.profiles[row] for row in kept] + fresh.profiles,
         vectors=np.empty((len(kept) + len(fresh), 0), np.float32),
-        skipped=skipped,
+        skipped=Skipped.joined(previous.skipped, fresh.skipped),
         guessed=list(dict.fromkeys(previous.guessed + fresh.guessed)),
         unread={name: why for name, why in previous.unread.items() if name not in read} | fresh.unread,
         partly_read={name: why for name, why in previous.partly_read.items() if name not in read} | fresh.partly_read,

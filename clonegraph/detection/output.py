@@ -16,6 +16,7 @@ from clonegraph import storage
 from clonegraph.detection.files import Snippet
 from clonegraph.detection.findings import Findings
 from clonegraph.detection.matches import Match
+from clonegraph.detection.walking import is_notebook
 
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")  # noqa: RUF001 (spreadsheets accept the full-width signs too)
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -117,6 +118,6 @@ def write_sarif(path: Path, matches: Sequence[Match], notes: Sequence[str]) -> N
 def _location(snippet: Snippet) -> dict[str, Any]:
     uri = Path(snippet.path).as_uri() if Path(snippet.path).is_absolute() else quote(snippet.path)
     location: dict[str, Any] = {"artifactLocation": {"uri": uri}}
-    if not snippet.path.endswith(".ipynb") and snippet.code:  # a notebook's lines are not those of its file
+    if not is_notebook(snippet.path) and snippet.code:  # a notebook's lines are not those of its file
         location["region"] = {"startLine": snippet.first_line, "endLine": snippet.last_line}
     return {"physicalLocation": location}

@@ -13,7 +13,7 @@ import numpy as np
 
 from clonegraph.detection import blocks, scoring
 from clonegraph.detection.clusters import find_clusters
-from clonegraph.detection.findings import Findings, Measure
+from clonegraph.detection.findings import Findings, Measure, note_on_selves
 from clonegraph.detection.index import Index
 from clonegraph.detection.matches import PASTED, Evidence, Match, judge
 from clonegraph.detection.novelty import Novelty
@@ -149,10 +149,7 @@ class Search:
                 f"{self.text(min(self.capped)).snippet}. Search one alone to see them all."
             )
         if self.selves:
-            yield (
-                f"Not matched with itself, being in both places under one path: {len(self.selves):,}, such as "
-                f"{self.text(min(self.selves)).snippet}"
-            )
+            yield note_on_selves(len(self.selves), self.text(min(self.selves)).snippet)
 
 
 class ScoreSearch(Search):

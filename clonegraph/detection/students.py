@@ -6,7 +6,7 @@ import numpy as np
 
 from clonegraph.detection.clusters import find_clusters
 from clonegraph.detection.files import Snippet
-from clonegraph.detection.findings import Findings, Standing
+from clonegraph.detection.findings import Findings, Standing, note_on_selves
 from clonegraph.detection.index import Index
 from clonegraph.detection.matches import Evidence, judge_sides
 from clonegraph.detection.overlap import Overlaps
@@ -26,8 +26,10 @@ def compare_students(left: Index, right: Index, threshold: float | None) -> Find
     students = ours if left is right else ours + _submissions(right)
     if len(students) < 2:
         unread = "".join(f"; {name}: {why}" for name, why in left.unread.items())
+        advice = ". If that one holds the class, leave out what lies beside it with --exclude" * bool(unread)
         raise InputError(
-            f"--by submission needs two submissions, and only {students[0][0].snippet.submission} has code{unread}"
+            f"--by submission needs two submissions, and only {students[0][0].snippet.submission} has code"
+            f"{unread}{advice}"
         )
     overlap, overlaps, usual_cutoff = _overlaps(students)
     threshold = usual_cutoff if threshold is None else threshold
@@ -41,9 +43,7 @@ def compare_students(left: Index, right: Index, threshold: float | None) -> Find
         if (is_itself := is_compared & np.equal.outer(contents, contents)).any():
             is_compared &= ~is_itself
             name = students[np.argwhere(is_itself)[0, 0]][0].snippet.submission
-            notes.append(
-                f"Not matched with itself, being in both places under one path: {is_itself.sum():,}, such as {name}"
-            )
+            notes.append(note_on_selves(int(is_itself.sum()), name))
     pairs = np.argwhere(is_compared & (overlap >= threshold))
     pairs = pairs[np.argsort(-overlap[*pairs.T], kind="stable")]
 

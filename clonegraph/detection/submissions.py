@@ -1,10 +1,12 @@
 """Which files of a class are one student's work."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from pathlib import PurePosixPath
 
 from clonegraph.detection import endings
 from clonegraph.detection.entries import ARCHIVE_ENDINGS
+from clonegraph.detection.ignoring import LIBRARY_FOLDERS
 from clonegraph.detection.walking import EMPTY, ENVIRONMENT, EXCLUDED, OF_A_TOOL, Found
 
 # Course systems that export loose files start each name with its student.
@@ -15,7 +17,10 @@ EXPORTED_NAMES = [
 ]
 COURSE_FILE = re.compile(r"\..*|readme[^/]*|index\.html|thumbs\.db|desktop\.ini|.*\.(csv|xlsx|json|xml|ya?ml)")
 ARCHIVE_OR_FOLDER = re.compile(f"({'|'.join(map(re.escape, ARCHIVE_ENDINGS))})?/$", re.IGNORECASE)
-HARMLESS = (OF_A_TOOL, ENVIRONMENT, EXCLUDED, EMPTY, endings.NOT_CODE, endings.SCRIPT, endings.UNKNOWN)
+RECEIPT = re.compile(rf"{EXPORTED_NAMES[-1].pattern}\.txt")  # Blackboard adds one for each student
+HARMLESS = (EXCLUDED, EMPTY, endings.NOT_CODE, endings.SCRIPT)
+DOUBTFUL = (OF_A_TOOL, ENVIRONMENT, endings.UNKNOWN)
+USUAL_FROM = 5  # submissions
 
 
 def split_class(found: list[Found], folder: str = "") -> dict[str, list[Found]]:
@@ -40,8 +45,27 @@ def split_class(found: list[Found], folder: str = "") -> dict[str, list[Found]]:
     }
 
 
-def may_hold_code(found: Found) -> bool:
-    return bool(found.skipped) and not found.skipped.startswith(HARMLESS)
+def hiding_places(submissions: list[list[Found]]) -> list[list[Found]]:
+    """For each submission, what was passed over and may hold code.
+
+    A library folder or an odd file that most of the class has, such as input.txt, comes with the assignment. To name
+    everyone for it would bury the few who matter.
+    """
+
+    def name_of(found: Found) -> str:
+        return PurePosixPath(found.name).name
+
+    def may_hold_code(found: Found) -> bool:
+        name = name_of(found)
+        if found.skipped == OF_A_TOOL and name not in LIBRARY_FOLDERS.split():
+            return False
+        if found.skipped.startswith(DOUBTFUL):
+            return holders[name] < max(len(submissions) // 2 + 1, USUAL_FROM) and not RECEIPT.fullmatch(name)
+        return not found.skipped.startswith(HARMLESS)
+
+    skipped = [[each for each in files if each.skipped] for files in submissions]
+    holders = Counter(name for files in skipped for name in set(map(name_of, files)))
+    return [list(filter(may_hold_code, files)) for files in skipped]
 
 
 def _wrapper(entries: dict[str, list[Found]], folder: str) -> str | None:

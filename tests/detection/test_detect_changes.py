@@ -122,3 +122,13 @@ def test_blocks_are_found_outside_functions_but_a_list_of_like_statements_is_non
     assert pair["verdict"] == "pasted block"
     assert pair["last_line_a"] < pair["first_line_b"]
     assert "log(11)" in pair["differences"]
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_function_pasted_right_below_its_original_fails(searched, write, change, copies):
+    body = OTHER + "print('done')\n"
+    root = write({"a.py": "print('done')\n" + "".join(function(f"f{n}", body) for n in range(copies + 1))}, "lone")
+    pairs = searched(root, "--by", "block").pairs
+    assert len(pairs) == copies and all(pair["last_line_a"] <= pair["first_line_b"] for pair in pairs)
+    change({"src/c.py": FILES["src/c.py"] + "".join(function(f"f{n}", MORE) for n in range(copies + 1))})
+    assert searched("--since", "main").status == 1

@@ -72,3 +72,19 @@ def test_real_copies_rank_high_and_few_honest_pairs_are_reported(real_data, writ
     labels, overlaps, _ = plagiarism.ours(collections).T
     assert (roc_auc_score if kind == "irplag" else average_precision_score)(labels, overlaps) >= least
     assert sum(reported) <= 0.05 * len(reported)
+
+
+def test_a_student_is_named_for_any_place_where_a_copy_could_hide(searched, write, programs):
+    too_deep = "".join(" " * depth + "if x:\n" for depth in range(400)) + " " * 400 + "f()\n"
+    hidden = {
+        "s0/node_modules/real.py": programs.primes,
+        "s1/real.py.bak": programs.primes,
+        "s2/env/pyvenv.cfg": "",
+        "s2/env/lib/real.py": programs.primes,
+        "s3/real.py": programs.primes + too_deep,
+    }
+    harmless = {"s4/__pycache__/a.pyc": "", "s4/.git/HEAD": "", "s5/hw_s5_attempt_2026-01-02-03-04-05.txt": ""}
+    usual = {f"s{n}/{name}": text for n in range(6) for name, text in (("a.py", programs.gcd), ("input.txt", "1 2"))}
+    found = searched(write(hidden | harmless | usual | {"s9.rar": ""}), "--by", "submission")
+    assert [name.rpartition("/")[2] for name in found.unread] == ["s9.rar", "s0", "s1", "s2", "s3"]
+    assert found.printed.count("NOT CHECKED") == 5

@@ -341,7 +341,7 @@ def test_submissions_that_could_not_be_read_are_named_with_the_cause(write):
         "blank.py": ("\n", "empty"),
         "hollow.zip": (zipped({}), "empty"),
     }
-    decoy = {"decoy/a.py": CODE, "decoy/real.rar": "", "fine/a.py": CODE, "fine/run.sh": "", "fine/in.txt": ""}
+    decoy = {"decoy/a.py": CODE, "decoy/real.rar": "", "fine/a.py": CODE, "fine/run.sh": "", "fine/in.csv": ""}
     root = write({name: content for name, (content, _) in causes.items()} | decoy | {"teacher/a.py": CODE})
     (root / "nothing").mkdir()
     sources = read_sources([root], ReadOptions(submissions=True, exclude=("teacher",)))

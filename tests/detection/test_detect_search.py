@@ -12,6 +12,7 @@ from clonegraph.detection.index import Index
 from clonegraph.detection.matches import EXACT, RENAMED
 from clonegraph.detection.terminal import probability
 from clonegraph.errors import InputError
+from clonegraph.source.parsing import analyse_all
 
 
 def names(match):
@@ -168,3 +169,13 @@ def test_scores_near_one_are_told_apart():
     assert [float(probability(score)) for score in scores] == pytest.approx(scores, abs=5e-4)
     assert len(set(map(probability, scores))) == len(scores)
     assert max(float(probability(score)) for score in scores) < 1
+
+
+def test_the_model_reads_a_php_method_token_by_token(detector, write):
+    code = "<?php class A { public function f($x) { return $x + g($x); }\n private function h() { return k(1); } }"
+    index = detector.index(write({"a.php": code + "\n$f = fn($y) => m($y);"}), by="function", min_tokens=0)
+    texts = list(map(index.text, range(len(index))))
+    parsed = analyse_all([text.own_code() for text in texts], ["php"] * len(texts))
+    assert len(texts) >= 2
+    assert list(map(len, parsed["tokens"].to_pylist())) == [len(text.profile.words) for text in texts]
+    assert index.vectors[0].tolist() != index.vectors[1].tolist()
