@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from clonegraph.runs import Run
 
 Code = str | Path | Snippet  # a str is the code itself, and a Path is a file
-Paths = Sequence[str | Path]
-Place = str | Path | Paths | Index  # a file, a folder or an archive; several of them as one; or an index
+Paths = str | Path | Sequence[str | Path]
+Place = Paths | Index  # a file, a folder or an archive; several of them as one; or an index
 
 
 class Detector:
@@ -94,7 +94,7 @@ class Detector:
 
     def index(
         self,
-        place: str | Path | Paths,
+        place: Paths,
         save_to: str | Path | None = None,
         *,
         by: Unit | None = None,
@@ -102,7 +102,7 @@ class Detector:
         starter: Paths = (),
         language: str | None = None,
         encoding: str | None = None,
-        exclude: Sequence[str] = (),
+        exclude: str | Sequence[str] = (),
         rank_by: Measure | None = None,
     ) -> Index:
         """Read and encode `place`. An index at `save_to` lends its settings, and keeps what came from elsewhere.
@@ -110,7 +110,7 @@ class Detector:
         With `rank_by="overlap"` the index is for finding copies, and no model is used.
         """
         paths = _paths(place)
-        options = ReadOptions(language, encoding, tuple(exclude), root=common_repository(paths))
+        options = ReadOptions(language, encoding, _globs(exclude), root=common_repository(paths))
         previous = _previous(Path(save_to)) if save_to else None
         scope = _scope(previous.scope if previous else None, by, min_tokens, _read_starter(starter, options))
         index = _read(paths, scope, options)
@@ -143,7 +143,7 @@ class Detector:
         starter: Paths = (),
         language: str | None = None,
         encoding: str | None = None,
-        exclude: Sequence[str] = (),
+        exclude: str | Sequence[str] = (),
         since: str | None = None,
         rank_by: Measure | None = None,
         threshold: float | None = None,
@@ -152,7 +152,7 @@ class Detector:
         places = [_open(each) for each in ([place] if against is None else [place, against])]
         stored = [each.scope for each in places if isinstance(each, Index)]
         root = common_repository(path for each in places if not isinstance(each, Index) for path in each)
-        options = ReadOptions(language, encoding, tuple(exclude), root=root)
+        options = ReadOptions(language, encoding, _globs(exclude), root=root)
         by = by or ("block" if since and not stored else None)
         scope = _scope(stored[0] if stored else None, by, min_tokens, _read_starter(starter, options))
         if not all(_agrees(each, scope) for each in stored):
@@ -208,14 +208,19 @@ def _open_run(name: str | Path | None, device: str) -> Run:
     return run
 
 
-def _paths(place: str | Path | Paths) -> list[Path]:
+def _paths(place: Paths) -> list[Path]:
     return [Path(place)] if isinstance(place, str | Path) else list(map(Path, place))
+
+
+def _globs(exclude: str | Sequence[str]) -> tuple[str, ...]:
+    return (exclude,) if isinstance(exclude, str) else tuple(exclude)
 
 
 def _open(place: Place) -> Index | list[Path]:
     if isinstance(place, Index):
         return place
-    paths = _paths(place)
+    if not (paths := _paths(place)):
+        raise InputError("name at least one place to search")
     if len(paths) > 1 and any(map(is_index, paths)):
         raise InputError("a saved index is a place by itself: name it last, to check the others against it")
     return Index.load(paths[0]) if is_index(paths[0]) else paths
@@ -265,11 +270,13 @@ def _with_account(findings: Findings, sides: Sequence[Index], notes: list[str]) 
 
 def _read_starter(paths: Paths, options: ReadOptions) -> tuple[int, ...]:
     options = ReadOptions(options.language, options.encoding)
-    return starter_hashes([file for path in paths for file in read_sources([Path(path)], options).files])
+    return starter_hashes([file for path in _paths(paths) for file in read_sources([path], options).files])
 
 
 def _scope(stored: Scope | None, by: Unit | None, min_tokens: int | None, starter: tuple[int, ...]) -> Scope:
     """What was asked for, with the rest taken from a stored index or the defaults."""
+    if by and by not in MIN_TOKENS:
+        raise InputError(f"by={by!r}: expected one of {', '.join(MIN_TOKENS)}")
     scope = stored or Scope()
     if by and by != scope.by:
         scope = replace(scope, by=by, min_tokens=MIN_TOKENS[by])
@@ -287,6 +294,8 @@ def _agrees_on_starter(stored: Scope, scope: Scope) -> bool:
 
 
 def _measure(rank_by: Measure | None, by: Unit) -> Measure:
+    if rank_by not in (None, "score", "overlap"):
+        raise InputError(f"rank_by={rank_by!r}: expected score or overlap")
     if by == "submission" and rank_by == "score":
         raise InputError("submissions are ranked by overlap: all answers to one assignment do the same thing")
     return rank_by or ("overlap" if by in ("submission", "block") else "score")

@@ -82,6 +82,8 @@ def read_sources(paths: Sequence[Path], options: ReadOptions | None = None) -> S
 
     With `options.submissions`, a single path is a class, and each of several paths is one submission.
     """
+    if missing := [path for path in paths if not path.exists()]:
+        raise InputError(f"{missing[0]}: no such file or folder")
     sources = read_entries([(path, on_disk(path)) for path in paths], options or ReadOptions())
     if not sources.files:
         cause = f"skipped {sources.skipped}" if sources.skipped else "it is empty"

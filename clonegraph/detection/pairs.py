@@ -18,6 +18,7 @@ from clonegraph.source.languages import language_of, resolve_language
 
 FILE_COLUMNS = [(f"{name}{a}", f"{name}{b}") for name in ("file", "path") for a, b in ("12", "ab")] + [("a", "b")]
 PATH = re.compile(r"[\w/\\:.~-]+\.[A-Za-z]\w*")
+ODD_PATH = re.compile(r"[^=]*\.[A-Za-z]\w*")
 CODE_MARK = re.compile(r"[(){};=]")
 
 
@@ -37,7 +38,8 @@ def read_pairs(
     spoken = find_columns(header, "language", path, sides=2) or find_columns(header, "language", path) * 2
     languages = [table[name].to_pylist() for name in spoken] or [[None] * len(table)] * 2
     filled = [cell for side in cells for cell in side if cell.strip()]
-    paths = _paths_among(set(filled), path)
+    is_of_files = all(plain(name).startswith(("file", "path")) for name in columns)
+    paths = _paths_among(set(filled), path, ODD_PATH if is_of_files else PATH)
     braced = sum(";" in cell and cell.rstrip().endswith("}") for cell in filled)
     if not spoken and not language and braced * 2 > len(filled):
         raise InputError(f"{path}: most of this code is not Python; name its language with --language or in a column")
@@ -84,11 +86,11 @@ def _file_columns(header: list[str]) -> tuple[str, ...]:
     return next(((by_plain[a], by_plain[b]) for a, b in FILE_COLUMNS if a in by_plain and b in by_plain), ())
 
 
-def _paths_among(cells: set[str], table: Path) -> set[str]:
+def _paths_among(cells: set[str], table: Path, shape: re.Pattern[str]) -> set[str]:
     """Where paths outnumber code, any other line is an odd path, to be read or refused. It is never scored as code."""
     lines = {cell for cell in cells if len(cell) < 4096 and "\n" not in cell.strip()}
     existing = {cell for cell in lines if "." in cell and _files_named(cell, table)}
-    likely = existing | {cell for cell in lines if PATH.fullmatch(cell.strip()) or _ends_like_source(cell)}
+    likely = existing | {cell for cell in lines if shape.fullmatch(cell.strip()) or _ends_like_source(cell)}
     code = {cell for cell in cells - likely if cell not in lines or CODE_MARK.search(cell)}
     if not likely and all(_files_named(cell, table) for cell in lines):  # files without endings
         return lines

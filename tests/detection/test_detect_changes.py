@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import textwrap
@@ -132,3 +133,18 @@ def test_a_function_pasted_right_below_its_original_fails(searched, write, chang
     assert len(pairs) == copies and all(pair["last_line_a"] <= pair["first_line_b"] for pair in pairs)
     change({"src/c.py": FILES["src/c.py"] + "".join(function(f"f{n}", MORE) for n in range(copies + 1))})
     assert searched("--since", "main").status == 1
+
+
+def test_sarif_has_the_fields_that_its_schema_and_code_scanning_require(searched, write, tmp_path):
+    root = write(FILES | {"odd #1 [é].py": FILES["src/c.py"], "a.kt": ""})
+    searched(root, "--by", "block", "--output", tmp_path / "out.sarif")
+    [run] = json.loads((tmp_path / "out.sarif").read_text())["runs"]
+    [invocation], driver = run["invocations"], run["tool"]["driver"]
+    assert driver["name"] and invocation["executionSuccessful"] is True
+    assert sorted(rule["id"] for rule in driver["rules"]) == sorted({each["ruleId"] for each in run["results"]})
+    assert len(driver["rules"]) >= 2
+    assert all(each["message"]["text"] for each in run["results"] + invocation["toolExecutionNotifications"])
+    for result in run["results"]:
+        for place in (each["physicalLocation"] for each in result["locations"] + result["relatedLocations"]):
+            assert re.fullmatch(r"[\w/:.%~-]+", place["artifactLocation"]["uri"], re.ASCII)
+            assert 1 <= place["region"]["startLine"] <= place["region"]["endLine"]

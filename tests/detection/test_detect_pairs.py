@@ -66,3 +66,10 @@ def test_an_excel_workbook_of_paths_is_read(write):
             sheet.write_row(number, 0, row)
     assert read_pairs(path, None, None)[0]["student"].to_pylist() == ["Pérez", "", "Li"]
     assert codes(path)[2] == [FILES["b.py"], FILES["a.py"]]
+
+
+def test_columns_of_files_are_not_scored_as_code_when_no_file_is_found(write):
+    root = write({"odd.csv": "file1,file2\nhw (1).txt,hw (2).txt\n", "code.csv": "file1,file2\nprint(1),f(x.y)\n"})
+    with pytest.raises(InputError, match="no such file"):
+        read_pairs(root / "odd.csv", None, None)
+    assert read_pairs(root / "code.csv", None, None)[1][0][1].code == "f(x.y)"

@@ -179,3 +179,18 @@ def test_the_model_reads_a_php_method_token_by_token(detector, write):
     assert len(texts) >= 2
     assert list(map(len, parsed["tokens"].to_pylist())) == [len(text.profile.words) for text in texts]
     assert index.vectors[0].tolist() != index.vectors[1].tolist()
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"place": "nowhere"}, {"place": []}, {"starter": "nowhere"}, {"by": "functions"}, {"rank_by": "copies"}]
+)
+def test_bad_input_from_python_is_an_input_error(write, programs, wrong):
+    root = write({"a.py": programs.primes, "b.py": programs.words})
+    with pytest.raises(InputError):
+        Detector.load().search(**{"place": root, "rank_by": "overlap"} | wrong)
+
+
+def test_one_glob_or_starter_needs_no_list(write, programs):
+    root = write({"a.py": programs.primes, "b.py": programs.primes, "b_test.py": programs.primes, "c.py": programs.gcd})
+    findings = Detector.load().search(root, rank_by="overlap", exclude="*_test.py", starter=str(root / "c.py"))
+    assert findings.searched == 2 and set(findings.skipped) == {"excluded", "only starter code"}
