@@ -75,13 +75,17 @@ def fit_model() -> None:
     similarities, labels, unrelated, rng = [], [], [], np.random.default_rng(0)
     for source in (*WIDE, "wide/ports"):
         table = read_split(source, "validation")
+        if source == "wide/ports":  # its C# comes from a few templates, so that many unrelated pairs are copies
+            table = table.filter(pc.equal(table["language"], "java"))
         groups = np.unique(table["group"].to_pylist(), return_inverse=True)[1]
         rows = np.argsort(rng.permutation(groups.max() + 1)[groups], kind="stable")[:VALIDATION_SNIPPETS]
         table, groups = table.take(rows), groups[rows]
         vectors = embedder.embed(embedder.parse(table["code"].to_pylist(), table["language"].to_pylist()))
-        pairs, matrix = sample_pairs(Part(np.arange(len(rows))), groups, 250, True, rng), vectors @ vectors.T
-        similarities.append(matrix[pairs[:, 0], pairs[:, 1]])
-        labels.append(pairs[:, 2])
+        matrix = vectors @ vectors.T
+        if source in WIDE:
+            pairs = sample_pairs(Part(np.arange(len(rows))), groups, 250, True, rng)
+            similarities.append(matrix[pairs[:, 0], pairs[:, 1]])
+            labels.append(pairs[:, 2])
         unrelated.append((matrix[np.triu(groups[:, None] != groups)], len(rows) * (len(set(groups)) - 1) // 2))
     fitted = Calibration.fit(np.concatenate(similarities), np.concatenate(labels), unrelated, 0.001)
     on_libraries = float(fitted.probability(np.quantile(unrelated[-1][0], 1 - LIBRARY_FALSE_POSITIVE_RATE)))

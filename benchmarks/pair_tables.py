@@ -6,6 +6,7 @@ It writes FOLDER/pairs.csv (1,200 pairs from 30 problems) and FOLDER/unseen.csv 
 linear model, which learns problems by heart as an encoder does, to the splits of three data seeds.
 """
 
+import argparse
 import sys
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
+from clonegraph.cli import Arguments, command
 from clonegraph.config import Config
 from clonegraph.data.corpus import Corpus, load_corpus
 
@@ -49,7 +51,7 @@ def f1_on_test_and_unseen(corpus: Corpus, unseen: pa.Table) -> list[float]:
     return [f1_score(table["label"], model.decision_function(features(table)) >= threshold) for table in (test, unseen)]
 
 
-def main(snippets: Path, folder: Path) -> None:
+def measure(snippets: Path, folder: Path) -> None:
     rng, solutions = np.random.default_rng(0), dict[str, list[str]]()
     for row in pq.read_table(snippets, columns=["group", "code"]).to_pylist():
         solutions.setdefault(row["group"], []).append(row["code"])
@@ -69,5 +71,13 @@ def main(snippets: Path, folder: Path) -> None:
         )
 
 
+@command
+def main(argv: Arguments) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("snippets", type=Path)
+    parser.add_argument("folder", type=Path)
+    measure(**vars(parser.parse_args(argv)))
+
+
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    sys.exit(main())

@@ -19,7 +19,7 @@ from clonegraph.source.parsed_columns import UNUSED
 from clonegraph.training.schedule import rise_and_fall
 from clonegraph.training.training_set import RENAMED_SHARE, Examples, TrainingSet
 
-# More terms or more steps fit the training problems better, and new ones worse.
+# For one source. More terms or more steps fit the training problems better, and new ones worse.
 MOST_TERMS, MOST_STEPS, FEWEST_STEPS, EPOCHS = 1 << 15, 400, 40, 8
 BATCH_SIZE, SOLUTIONS, TEMPERATURE, DROPOUT, RENAME_PROBABILITY = 512, 4, 0.1, 0.25, 0.25
 INITIAL_DEVIATION, LEARNING_RATE, WARMUP = 0.01, 2e-3, 0.05
@@ -29,17 +29,17 @@ WHITENING_STEPS = 40
 
 def train_lexical_model(training: TrainingSet) -> LexicalModel:
     config = training.config
-    rng = np.random.default_rng(config.seed)
+    rng, sources = np.random.default_rng(config.seed), len(config.sources)
     if training.has_problems:
         stream, epoch = training.problem_batches(rng, BATCH_SIZE, SOLUTIONS), len(training.snippets)
     else:
         stream, epoch = training.pair_batches(rng, BATCH_SIZE), 2 * len(training.pairs)
     first = next(stream)
-    steps = int(np.clip(EPOCHS * epoch / len(first.snippets), FEWEST_STEPS, MOST_STEPS))
+    steps = int(np.clip(EPOCHS * epoch / len(first.snippets), FEWEST_STEPS, MOST_STEPS * sources))
     batches = [first, *islice(stream, steps - 1)]
     snippets = np.unique(np.concatenate([batch.snippets for batch in batches]))
     parsed = training.data.parsed.select(["tokens", "variables", UNUSED]).take(snippets)
-    table = _first_table(parsed, config.lexical_size, config.seed)
+    table = _first_table(parsed, int(MOST_TERMS * sources**0.5), config.lexical_size, config.seed)
     renamed = (training.renamer(parsed.slice(at, BLOCK), rng, RENAMED_SHARE) for at in range(0, len(parsed), BLOCK))
     blocks = (table.look_up(*block) for each in chain([parsed], renamed) for block in find_terms(each))
     rows, counts = map(np.concatenate, zip(*blocks, strict=True))  # each snippet as it is, then each with new names
@@ -59,9 +59,9 @@ def train_lexical_model(training: TrainingSet) -> LexicalModel:
         optimizer.zero_grad()
     table.vectors.requires_grad_(False).copy_(table.vectors.half())  # as it is stored
 
-    vectors = torch.cat([embed(batch.snippets, 0.0) for batch in batches[:WHITENING_STEPS]])
-    classes = np.concatenate([batch.classes for batch in batches[:WHITENING_STEPS]])
-    languages = training.data.languages(np.concatenate([batch.snippets for batch in batches[:WHITENING_STEPS]]))
+    vectors = torch.cat([embed(batch.snippets, 0.0) for batch in batches[: WHITENING_STEPS * sources]])
+    classes = np.concatenate([batch.classes for batch in batches[: WHITENING_STEPS * sources]])
+    languages = training.data.languages(np.concatenate([batch.snippets for batch in batches[: WHITENING_STEPS * sources]]))
     whitening = Whitening.fit(vectors, torch.from_numpy(classes), languages)
     return LexicalModel(table, whitening, HubnessPenalty.fit(whitening(vectors, languages)))
 
@@ -75,12 +75,12 @@ def _loss(vectors: Tensor, batch: Examples) -> Tensor:
     return F.cross_entropy((unit @ unit.T / TEMPERATURE).fill_diagonal_(-1e4), clones / clones.sum(1, keepdim=True))
 
 
-def _first_table(parsed: pa.Table, size: int, seed: int) -> TermTable:
+def _first_table(parsed: pa.Table, most_terms: int, size: int, seed: int) -> TermTable:
     """Random vectors for the terms that the most snippets have."""
     holders = np.zeros(TERMS, np.int64)
     for terms, _ in find_terms(parsed):
         np.add.at(holders, terms, 1)
     seen = np.flatnonzero(holders)
-    common = seen[np.argsort(-holders[seen], kind="stable")[:MOST_TERMS]].astype(np.int32)
+    common = seen[np.argsort(-holders[seen], kind="stable")[:most_terms]].astype(np.int32)
     vectors = torch.randn(len(common), size, generator=torch.Generator().manual_seed(seed))
     return TermTable(common, vectors * INITIAL_DEVIATION)
