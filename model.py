@@ -29,14 +29,14 @@ def describe(config: Config, folder: Path) -> str:
     with torch.device("meta"):
         encoder = AutoModel.from_config(settings, trust_remote_code=False)
     size = sum(each.numel() for name, each in encoder.named_parameters() if not name.startswith("pooler."))
-    lexical = f"cosine, with {config.lexical_size} lexical dimensions" if config.lexical_size else "cosine"
+    cosine = f"cosine, with {config.lexical_size} lexical and {config.word_size} word dimensions"
     facts = {
         "Started from": config.model_name_or_path,
         "Encoder": f"{settings.model_type}, {settings.num_hidden_layers} layers of width {settings.hidden_size}",
         "Vocabulary": f"{settings.vocab_size:,} tokens",
         "Parameters": f"{size:,} in the encoder",
         "Input": f"{config.code_length} code and {config.data_flow_length} data-flow slots",
-        "Compared by": "the pair head" if config.objective == "pair" else lexical,
+        "Compared by": "the pair head" if config.objective == "pair" else cosine,
     }
     return "\n".join(f"{name:<14}{value}" for name, value in facts.items())
 

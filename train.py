@@ -45,7 +45,8 @@ def train(config: Config) -> Path:
     setup.check_before_downloading(config, runtime)
     with ranks.main_first():
         config = for_checkpoint(config)
-        named, inherited = run_folder.choose_folder(config), runs.inherited_keys(config)
+        named = run_folder.choose_folder(config) if ranks.is_main else None  # the others would find it taken
+        inherited = runs.inherited_keys(config)
         data = prepare_data(config, inherited)
         network = setup.first_network(config, data.tokenizer)
     training_set = TrainingSet(data)

@@ -256,12 +256,8 @@ def find_run(name: str | None) -> Path:
 
 def _from_version_1(run: Run) -> Run:
     """It stated the false-positive rate that was asked for, however few non-clones there were to show it."""
-    if not (run.folder / REPORT_FILE).exists():
-        return run
-    split = storage.read_json(run.folder / REPORT_FILE)["splits"]["validation"]
-    evidence = (
-        split["snippets"] * (split["problems"] - 1) // 2 if split["problems"] else split["pairs"] - split["clones"]
-    )
+    seen = run.seen_keys()
+    evidence = len(seen["validation"]) * max(len(seen["validation_problems"]) - 1, 1) // 2
     rate = supported_rate(run.calibration.search_false_positive_rate, evidence)
     return replace(run, calibration=replace(run.calibration, search_false_positive_rate=rate))
 

@@ -1,6 +1,9 @@
 """What `SentenceTransformer(RUN, trust_remote_code=True)` loads. Runs name this class, so it stays where it is."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -18,7 +21,7 @@ class SentenceEncoder(InputModule):
 
     def __init__(self, run: Run) -> None:
         super().__init__()
-        self.run = run
+        self.run, self.place = run, torch.nn.Parameter(torch.empty(0), requires_grad=False)  # the library moves it
 
     @classmethod
     def load(cls, model_name_or_path: str, revision: str | None = None, **_: Any) -> "SentenceEncoder":  # type: ignore[override]
@@ -32,6 +35,8 @@ class SentenceEncoder(InputModule):
         return {"codes": list(inputs)}
 
     def forward(self, features: dict[str, Any], language: str = "python", **_: Any) -> dict[str, Any]:
+        if self.run.device != str(self.place.device):
+            self.run = replace(self.run, device=str(self.place.device))
         embedder, codes = self.run.embedder, features["codes"]
         vectors = embedder.embed(embedder.parse(codes, [language] * len(codes)))
         return features | {"sentence_embedding": torch.from_numpy(vectors)}
@@ -40,4 +45,6 @@ class SentenceEncoder(InputModule):
         return self.run.embedder.size
 
     def save(self, output_path: str, *_: Any, **__: Any) -> None:
-        export_run(self.run, Path(output_path))
+        with TemporaryDirectory() as folder:  # the library has already written into its own
+            export_run(self.run, Path(folder))
+            shutil.copytree(folder, output_path, dirs_exist_ok=True)

@@ -48,13 +48,15 @@ def test_transformers_opens_the_encoder_and_gives_our_ids(exported):
     assert AutoTokenizer.from_pretrained(exported)(embedder.tokenizer.texts(parsed)).input_ids == ours
 
 
-def test_sentence_transformers_gives_our_vectors_or_refuses(exported):
+def test_sentence_transformers_gives_our_vectors_or_refuses(exported, tmp_path):
     library = pytest.importorskip("sentence_transformers")
     theirs, ours = library.SentenceTransformer(str(exported), trust_remote_code=True), Detector.load(exported)
     np.testing.assert_allclose(theirs.encode(CODES), ours.encode(CODES), atol=1e-2)
     java = ["int f(int a) { return a + 1; }"]
     np.testing.assert_allclose(theirs.encode(java, language="java"), ours.encode(java, "java"), atol=1e-6)
     assert theirs.similarity_fn_name == "dot"
+    theirs.save(str(tmp_path))
+    assert Run.load(tmp_path).fingerprint == Run.load(exported).fingerprint
     with pytest.raises(ValueError, match="trust_remote_code"):
         library.SentenceTransformer(str(exported))
 
@@ -146,7 +148,7 @@ def test_a_version_1_run_gives_its_stored_figures_on_the_same_test_problems(stor
 
 
 def test_a_version_1_run_is_checked_too_and_states_only_a_rate_that_it_can_support(stored):
-    assert Run.load(stored / "pair").calibration.search_false_positive_rate > 0.01
+    assert all(Run.load(stored / run).calibration.search_false_positive_rate > 0.01 for run in ("pair", "exported"))
     zero_half(stored / "pair" / "model.safetensors")
     with pytest.raises(InputError, match="damaged or from another run"):
         Detector.load("pair").encode(CODES)

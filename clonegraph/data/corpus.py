@@ -203,4 +203,5 @@ def _sample(name: str, dataset: Dataset, from_problems: bool) -> Split:
     pairs = sample_pairs(part, groups, limit, balance, np.random.default_rng([config.data_seed, SPLITS.index(name)]))
     if not missing_class(part, groups):
         check_classes({name: Part(part.snippets, pairs)}, (name,), groups, config, f" in a sample of {limit}")
-    return Split(np.unique(pairs[:, :2]) if learns_from_problems else part.snippets, pairs)
+    is_limited = name == "train" and config.max_train_samples and config.objective != "pair" and groups[0] >= 0
+    return Split(np.unique(pairs[:, :2]) if is_limited else part.snippets, pairs)

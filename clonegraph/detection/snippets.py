@@ -77,17 +77,15 @@ class Text(NamedTuple):
 
     def own_code(self) -> str:
         """The code without the lines that hold starter code alone: this is what the model reads."""
-        # Without the tag, a method that was cut out of its file would be taken for the text of a web page.
-        opening = "<?php " if self.snippet.language == "php" and self.snippet.name else ""
         given = self.profile.words & STARTER > 0
         if not given.any():
-            return opening + self.snippet.code
+            return self.snippet.code
         lines, spans = self.snippet.code.split("\n"), self.lines()
         keep = np.ones(len(lines), bool)
         for is_given in (True, False):
             for first, last in spans[given == is_given].tolist():
                 keep[first : last + 1] = not is_given
-        return opening + "\n".join(line for line, kept in zip(lines, keep, strict=True) if kept)
+        return "\n".join(line for line, kept in zip(lines, keep, strict=True) if kept)
 
 
 def words_of(tokens: Tokens) -> np.ndarray:

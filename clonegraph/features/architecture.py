@@ -67,7 +67,6 @@ def takes_graph(folder: Path) -> bool:
     return (
         values["model_type"] in _GRAPH_MODELS
         and values.get("hidden_act", "gelu") == "gelu"
-        and values.get("position_embedding_type", "absolute") == "absolute"
         and not (values.get("is_decoder") or values.get("auto_map"))
     )
 
@@ -89,6 +88,8 @@ def for_checkpoint(config: Config) -> Config:
     layers = next((values[key] for key in ("num_hidden_layers", "n_layer", "n_layers") if key in values), None)
     if layers and (config.num_layers or 0) > layers:
         raise InputError(f"num_layers is {config.num_layers}, but the model has only {layers}")
+    if values["model_type"] in _GRAPH_MODELS and values.get("position_embedding_type", "absolute") != "absolute":
+        raise InputError(f"{name} has relative positions, which transformers would ignore in a {values['model_type']}")
     if not takes_graph(folder):
         if config.structure_embeddings:
             raise InputError(f"{name} runs through transformers, which takes no --structure_embeddings")

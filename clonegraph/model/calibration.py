@@ -46,7 +46,9 @@ class Calibration:
         steepness = max(float(curve.coef_[0, 0]), 1e-3)  # a model no better than chance must still rank upward
         fitted = cls(steepness / spread, float(curve.intercept_[0]) - steepness * mean / spread, 0.5, 0.5, rate_shown)
         balanced = best_threshold(similarities, labels)[0]
-        strict = np.nextafter(max(np.quantile(each, 1 - rate, method="higher") for each, _ in unrelated), np.inf)
+        strict = np.nextafter(
+            np.quantile(np.concatenate([each for each, _ in unrelated]), 1 - rate, method="higher"), np.inf
+        )
         threshold, search_threshold = fitted.probability(np.array([balanced, max(balanced, strict)])).tolist()
         return replace(fitted, threshold=threshold, search_threshold=search_threshold)
 

@@ -74,14 +74,14 @@ class Embedder:
     def _check_parser(self, parsed: pa.Table) -> None:
         for language in sorted(set(parsed[LANGUAGE].unique().to_pylist()) & self.parser_digests.keys()):
             if self.parser_digests.pop(language) != parser_digest(language, self.config, self.tokenizer):
-                say(
-                    f"warning: {language} is now parsed otherwise than in this run's training, so scores may shift"
-                )
+                say(f"warning: {language} is now parsed otherwise than in this run's training, so scores may shift")
 
     def pool(self, parsed: pa.Table) -> Tensor:
         """[snippets, hidden]: the network's output for each window, averaged by length."""
         features = build_features(parsed, self.tokenizer, Layout.of(self.config))
         vectors = torch.empty(len(features.slots), self.network.encoder.hidden_size)
+
+        most_tokens = min(self.config.max_tokens_per_pass or PASS_TOKENS, PASS_TOKENS)
 
         @torch.no_grad()
         def run(one_pass: tuple[np.ndarray, Batch]) -> tuple[np.ndarray, Tensor]:
@@ -89,7 +89,7 @@ class Embedder:
 
         with tqdm(total=len(vectors), desc="encoding", leave=False, delay=2, unit="", disable=None) as bar:
             for start in range(0, len(vectors), BLOCK):
-                passes = self.network.passes(features.documents.slice(start, BLOCK), self.runtime, PASS_TOKENS)
+                passes = self.network.passes(features.documents.slice(start, BLOCK), self.runtime, most_tokens)
                 places, results = [], []
                 for order, result in in_lanes(run, passes, self.runtime.lanes):
                     places.append(start + order)

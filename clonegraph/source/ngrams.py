@@ -18,7 +18,7 @@ class Tokens:
         self.spellings: list[str] = encoded.dictionary.to_pylist()
         self.spelling: np.ndarray = np.from_dlpack(encoded.indices)  # to_numpy would import pandas
         self.counts: np.ndarray = np.from_dlpack(pc.list_value_length(parsed["tokens"]).combine_chunks())
-        self.snippet: np.ndarray = np.repeat(np.arange(len(parsed), dtype=np.int32), self.counts)
+        self.snippet: np.ndarray = np.arange(len(parsed), dtype=np.int32).repeat(self.counts.astype(np.intp))
         variables: np.ndarray = np.from_dlpack(pc.list_flatten(parsed["variables"]).combine_chunks())
         self.is_own_name = variables > 0
 

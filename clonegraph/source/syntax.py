@@ -188,7 +188,7 @@ def _read(data: bytes, table: Language) -> _Reading:
         grammar = load_grammar(table, entry)
         source = prefix.encode() + data + suffix.encode()
         root = grammar.parse(source)
-        if attempt and root.has_error:
+        if attempt and (root.has_error or [node.type for node in root.children] == ["text"]):  # PHP with no tag
             continue
         if prefix:
             body = root.descendant_for_byte_range(len(prefix) - 1, len(source))

@@ -25,23 +25,31 @@ def unused_spans(syntax: Syntax, numbers: list[int]) -> list[int]:
     texts, starts, count = syntax.texts, syntax.starts, syntax.count
     if syntax.broken or READS_INPUT.isdisjoint(texts):
         return []
-    imports, definitions, used = [], {}, set(texts[count:])  # the last are the names inside strings
+    imports, definitions, used, live = [], {}, set(texts[count:]), []  # the third starts with the names inside strings
     for node in syntax.top:
         first, end = (bisect_left(starts, offset, 0, count) for offset in node.byte_range)
-        kind, tokens = _kind(node.type), texts[first:end]
+        kind = _kind(node.type)
         if kind == "import":
             imports.append((first, end))
-        elif kind and (names := _defined(kind, tokens, numbers[first:end])):
+        elif kind and (names := _defined(kind, texts[first:end], numbers[first:end])):
             definitions[first, end] = names
         else:
-            used.update(tokens)
-    while reached := [span for span, names in definitions.items() if not used.isdisjoint(names)]:
+            live.append((first, end))
+    reached = live.copy()
+    while reached:
         for first, end in reached:
             used.update(texts[first:end])
-            del definitions[first, end]
-    return (
-        [] if READS_INPUT.isdisjoint(used) else [token for span in sorted([*imports, *definitions]) for token in span]
-    )
+            definitions.pop((first, end), None)
+        reached = [span for span, names in definitions.items() if not used.isdisjoint(names)]
+        live += reached
+    if not any(_reads_input(texts, numbers, token) for span in live for token in range(*span)):
+        return []
+    return [token for span in sorted([*imports, *definitions]) for token in span]
+
+
+def _reads_input(texts: list[bytes], numbers: list[int], token: int) -> bool:
+    """Not a mere variable that is called `input`."""
+    return texts[token] in READS_INPUT and not numbers[token]
 
 
 @cache

@@ -18,7 +18,6 @@ from clonegraph.model.network import GraphCodeBERTForCloneDetection
 from clonegraph.training.training_set import Examples, TrainingSet
 
 PAIR_CENTER = 0.5  # the cosine at which a pair is as likely a clone as not
-MOST_PROXIES = 1000  # with more problems, each proxy is met too seldom to learn
 
 
 class Objective(nn.Module, ABC):
@@ -57,8 +56,8 @@ class Contrastive(Objective):
     def __init__(self, training_set: TrainingSet, hidden_size: int) -> None:
         super().__init__(training_set, hidden_size)
         count = len(training_set.problems)
-        has_proxies = self.config.class_proxies and count <= MOST_PROXIES
-        self.proxies = nn.Parameter(torch.randn(count, hidden_size) / hidden_size**0.5) if has_proxies else None
+        proxies = torch.randn(count, hidden_size) / hidden_size**0.5
+        self.proxies = nn.Parameter(proxies) if self.config.class_proxies else None
 
     def loss(self, vectors: Tensor, examples: Examples) -> Tensor:
         unit, classes = F.normalize(vectors), send(examples.classes, vectors.device)

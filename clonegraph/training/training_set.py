@@ -19,7 +19,7 @@ class Examples:
     snippets: np.ndarray
     """Indices into the corpus."""
     classes: np.ndarray
-    """Snippets of one class are clones; -1 is no class. From pairs, a class is the two sides of a pair of clones."""
+    """Snippets of one class are clones. From pairs, a class is a pair of clones; the others are negative, and unique."""
     labels: np.ndarray | None = None
     """Set when the snippets are pairs: all the left sides, then all the right ones."""
 
@@ -45,6 +45,8 @@ class TrainingSet:
 
     def problem_batches(self, rng: np.random.Generator, size: int, solutions: int) -> Iterator[Examples]:
         """Up to `size` snippets: some problems, each with up to so many `solutions`. A class indexes `problems`."""
+        if not self.has_problems:
+            raise InputError("this objective learns from problems, but the data has only pairs; use pair_batches in it")
         if len(self.problems) < 2:
             raise InputError(TOO_LITTLE)
         each = min(solutions, max(size // 2, 2))
@@ -66,8 +68,8 @@ class TrainingSet:
         def batches(pairs: np.ndarray) -> Iterator[Examples]:
             for rows in _deal(pairs, size, rng):
                 left, right, labels = self.pairs[rows].T
-                classes = np.where(labels == 1, rows, -1)
-                yield Examples(np.concatenate([left, right]), np.tile(classes, 2), labels.astype(np.int64))
+                classes = np.where(np.tile(labels, 2) == 1, np.tile(rows, 2), -1 - np.arange(2 * len(rows)))
+                yield Examples(np.concatenate([left, right]), classes, labels.astype(np.int64))
 
         return self._by_source(batches, self.pairs[:, 0], np.ones(len(self.pairs)), rng)
 

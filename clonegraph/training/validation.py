@@ -108,7 +108,6 @@ class Validator:
         return self._measure(network, state.recent, self.final)
 
     def calibrate(self, outcome: Outcome) -> Calibration:
-        """The search threshold is the strictest that any source asks for."""
         similarity, unrelated = outcome.similarity, []
         for sample, vectors in zip(outcome.samples, outcome.vectors, strict=True):
             chosen = self._choose(sample.groups, MOST_FOR_PAIR_HEAD) if similarity.head else sample.ranked
@@ -167,8 +166,10 @@ class Validator:
         outcome = _with_fitted_head(outcome, parsed) if head else outcome
 
         figures, corpus = outcome.measure("validation"), self.data.corpus
+        stems = [Path(name).stem for name in corpus.source_names]
         for sample, vectors in zip(samples, outcome.vectors, strict=True) if len(samples) > 1 else ():
-            name = Path(corpus.source_names[corpus.sources[sample.snippets[0]]]).stem
+            source = corpus.sources[sample.snippets[0]]
+            name = stems[source] if stems.count(stems[source]) == 1 else f"{stems[source]} {source + 1}"
             figures |= replace(outcome, samples=[sample], vectors=[vectors]).measure(f"validation/{name}")
         for name, part in outcome.parts().items():
             figures |= part.measure(name)
@@ -197,7 +198,10 @@ def _with_fitted_head(first: Outcome, parsed: list[pa.Table]) -> Outcome:
         return replace(outcome, head=new, vectors=[v * new.scales(*s) for v, s in zip(unscaled, sources, strict=True)])
 
     best = first
-    for name, shares in (("word_share", head.words and WORD_SHARES), ("lexical_share", head.lexical and LEXICAL_SHARES)):
+    for name, shares in (
+        ("word_share", head.words and WORD_SHARES),
+        ("lexical_share", head.lexical and LEXICAL_SHARES),
+    ):
         if shares:
             tried = (changed(best, **{name: share}) for share in shares)
             best = max(tried, key=lambda each: _score(each.measure("validation")))

@@ -159,3 +159,11 @@ def test_languages_are_found_by_alias_and_ending():
 
 def test_every_grammar_has_a_version_for_the_cache_key():
     assert len(grammar_versions()) == len(LANGUAGES) + 1
+
+
+@pytest.mark.parametrize(
+    ("code", "problem"), [("public function f($x) { return $x; }", None), ("$a = f($x;", "syntax_error")]
+)
+def test_php_without_its_tag_is_never_taken_for_a_web_page(code, problem):
+    analysis = analyse(code, "php")
+    assert "$x" in analysis.tokens and analysis.problem == problem

@@ -13,6 +13,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 import train as train_command
 from clonegraph import storage
@@ -98,6 +100,17 @@ def test_twenty_kills_at_random_moments_lose_nothing(tiny_config, tmp_path):
                 assert status in (0, -signal.SIGKILL)
                 kills += status != 0
         assert result(folder) == expected
+
+
+def test_a_version_1_checkpoint_resumes(tiny_config, tmp_path, monkeypatch):
+    config, path = tiny_config(output_dir=str(tmp_path), resume=True), tmp_path / state.CHECKPOINT_FILE
+    stop_early(config, monkeypatch)
+    with safe_open(path, "pt") as file:
+        facts = file.metadata()["state"].replace("setup_seconds", "lexicon_seconds")
+    tensors = {name.replace("objective.", ""): value.clone() for name, value in load_file(path).items()}
+    tensors = {name: value for name, value in tensors.items() if not name.endswith("/snippets")}
+    save_file(tensors, path, {"format_version": "1", "state": facts})
+    assert [entry["step"] for entry in Run.load(train(config)).log() if "loss" in entry] == list(range(1, 13))
 
 
 def test_resuming_with_other_settings_or_data_is_refused(tiny_config, tmp_path, monkeypatch):

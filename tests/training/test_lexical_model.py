@@ -144,6 +144,8 @@ def test_a_template_that_a_whole_program_never_uses_adds_no_terms(language, temp
 @pytest.mark.parametrize(
     "code",
     [
+        "def load(input): return f'{input}'",
+        "@cache\ndef a(input): return input\ndef b(): return 1",
         "def unused(x): return x\nprint(1)",
         "def ask(): return input()\nlimit = 3\nlog = make()",
         "def a(): return b()\ndef b(): return 1\nk = 2\nn = int(input())\nprint(a(), f'{k}')",
