@@ -43,7 +43,8 @@ def read_split(source: str, split: str) -> pa.Table:
 
 def training_codes(sources: tuple[str, ...], most: int) -> dict[str, list[str]]:
     """By language, with up to `most` from each source."""
-    codes, rng = defaultdict(list), np.random.default_rng(0)
+    codes: dict[str, list[str]] = defaultdict(list)
+    rng = np.random.default_rng(0)
     for table in (read_split(source, "train") for source in sources):
         for language in LANGUAGES:
             own = table.filter(pc.equal(table["language"], language))["code"]

@@ -15,6 +15,7 @@ from clonegraph.data.sketches import distinct_ngrams
 
 DIMENSIONS = 128
 SHRINKAGE = 0.3
+SMOOTHING_STEPS = 3
 MOST_FITTED = 5000  # snippets for the SVD, and groups for the linkage, which is quadratic
 FEWEST_PROBLEMS, MOST_PROBLEMS = 6, 50  # where non-clones are picked to look alike, no number keeps them apart
 # Two problems taken for one cost nothing, while one cut in two leaks, so a few non-clones may fall within a problem.
@@ -34,12 +35,17 @@ def infer_problems(pairs: np.ndarray, parsed: pa.Table) -> np.ndarray:
         return np.asarray(connected_components(graph, directed=False)[1])
 
     group = linked(clones)
-    count = group.max() + 1
-    problem = np.arange(count)
-    if count > FEWEST_PROBLEMS and len(clones) and len(non_clones):
+    is_tangled = np.bincount(group).max() * 2 > len(group)  # a few wrong labels can chain every problem together
+    start = np.arange(len(first)) if is_tangled else group
+    problem = np.arange(start.max() + 1)
+    if len(problem) > FEWEST_PROBLEMS and len(clones) and len(non_clones):
         vectors = _vectors(parsed.select(["tokens", "variables"]).take(used[first]), clones)
-        problem = _merge(_sums(vectors, group), np.bincount(group), group[non_clones])
-    return np.stack([problem[group], linked(program[pairs[:, :2]]), group, np.arange(len(first))])[:, program]
+        if is_tangled:  # each program starts alone, and draws near to its clones
+            links = csr_array((np.ones(len(clones)), clones.T), shape=(len(first), len(first)))
+            for _ in range(SMOOTHING_STEPS):
+                vectors = normalize(vectors + (links + links.T) @ vectors)
+        problem = _merge(_sums(vectors, start), np.bincount(start), start[non_clones])
+    return np.stack([problem[start], linked(program[pairs[:, :2]]), group, np.arange(len(first))])[:, program]
 
 
 def _vectors(parsed: pa.Table, clones: np.ndarray) -> np.ndarray:

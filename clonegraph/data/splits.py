@@ -19,7 +19,7 @@ WANTED_PAIRS, LARGEST_HELDOUT_SHARE = 50, 0.45
 INFERRED = "The data names no problems, so {:,} were inferred from its clone pairs and from how alike the code is."
 NOT_INFERRED = (
     "The data names no problems, and too few could be inferred, so {:,} smaller units were dealt. "
-    "A problem can be in several splits, which makes test figures too high; add a group column."
+    "A problem can be in several splits, so the test figures are not for unseen problems; add a group column."
 )
 
 Deal = Callable[[int], np.ndarray]

@@ -1,7 +1,5 @@
 """Results as CSV, JSON, Parquet and SARIF. Code and file names stay text in each."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Sequence
@@ -17,9 +15,8 @@ from clonegraph.detection.files import Snippet
 from clonegraph.detection.findings import Findings
 from clonegraph.detection.matches import Match
 from clonegraph.detection.walking import is_notebook
+from clonegraph.spreadsheets import write_csv
 
-FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")  # noqa: RUF001 (spreadsheets accept the full-width signs too)
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 SIDE_FIELDS = ("path", "name", "first_line", "last_line", "language")
 MATCH_FIELDS = {
     "score": pa.float64(),
@@ -70,25 +67,15 @@ def write_table(path: Path, table: pa.Table, details: dict[str, Any]) -> None:
         with storage.replacing(path) as partial:
             pq.write_table(table, partial)
         return
-    rows = table.to_pylist()
     if kind == ".csv":
-        text = io.StringIO()
-        # Text is always quoted, so that a spreadsheet that splits at semicolons cannot start a cell inside it.
-        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_inert, table.column_names))
-        writer.writerows(map(_inert, row.values()) for row in rows)
-        storage.write_text(path, text.getvalue())
+        write_csv(path, table)
         return
+    rows = table.to_pylist()
     rows = [{name: None if cell != cell else cell for name, cell in row.items()} for row in rows]  # JSON has no NaN
     if kind == ".jsonl":
         storage.write_text(path, "".join(json.dumps(row, default=str) + "\n" for row in rows))
     else:
         storage.write_text(path, json.dumps({**details, "pairs": rows}, indent=2, default=str) + "\n")
-
-
-def _inert(cell: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
 
 def write_sarif(path: Path, matches: Sequence[Match], notes: Sequence[str]) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from clonegraph.cli import printable
-from clonegraph.detection.output import write_table
 from clonegraph.evaluation.summary import MEASURES, Spread, Summary
 from clonegraph.evaluation.text_tables import LABELS, Table
+from clonegraph.spreadsheets import write_csv
 from clonegraph.storage import check_output, write_text
 
 ALSO_SHOWN = ("precision", "recall", "roc_auc")
@@ -32,7 +32,7 @@ def write_all(summaries: list[Summary], folder: Path, inputs: Sequence[Path]) ->
     for path in paths:
         check_output(path, inputs)
     write_text(markdown, "\n".join(map(as_markdown, summaries)))
-    write_table(numbers, as_numbers(summaries), {})
+    write_csv(numbers, as_numbers(summaries))
     write_text(latex, "\n".join(map(as_latex, summaries)))
     return paths
 

@@ -61,7 +61,9 @@ def train_lexical_model(training: TrainingSet) -> LexicalModel:
 
     vectors = torch.cat([embed(batch.snippets, 0.0) for batch in batches[: WHITENING_STEPS * sources]])
     classes = np.concatenate([batch.classes for batch in batches[: WHITENING_STEPS * sources]])
-    languages = training.data.languages(np.concatenate([batch.snippets for batch in batches[: WHITENING_STEPS * sources]]))
+    languages = training.data.languages(
+        np.concatenate([batch.snippets for batch in batches[: WHITENING_STEPS * sources]])
+    )
     whitening = Whitening.fit(vectors, torch.from_numpy(classes), languages)
     return LexicalModel(table, whitening, HubnessPenalty.fit(whitening(vectors, languages)))
 
@@ -69,7 +71,8 @@ def train_lexical_model(training: TrainingSet) -> LexicalModel:
 def _loss(vectors: Tensor, batch: Examples) -> Tensor:
     """Each snippet should find its clones in the batch; of labelled pairs, the clones should pass a cosine of 0.5."""
     if batch.labels is not None:
-        log_odds = (F.cosine_similarity(*vectors.chunk(2)) - 0.5) / TEMPERATURE
+        left, right = vectors.chunk(2)
+        log_odds = (F.cosine_similarity(left, right) - 0.5) / TEMPERATURE
         return F.binary_cross_entropy_with_logits(log_odds, torch.from_numpy(batch.labels).float())
     unit, clones = F.normalize(vectors), torch.from_numpy(batch.classes[:, None] == batch.classes).fill_diagonal_(False)
     return F.cross_entropy((unit @ unit.T / TEMPERATURE).fill_diagonal_(-1e4), clones / clones.sum(1, keepdim=True))

@@ -19,7 +19,7 @@ class Examples:
     snippets: np.ndarray
     """Indices into the corpus."""
     classes: np.ndarray
-    """Snippets of one class are clones. From pairs, a class is a pair of clones; the others are negative, and unique."""
+    """Snippets of one class are clones. From pairs, a class is a pair of clones; any other side has a negative one."""
     labels: np.ndarray | None = None
     """Set when the snippets are pairs: all the left sides, then all the right ones."""
 

@@ -115,6 +115,23 @@ def test_problems_are_inferred_for_a_pair_table_whose_clones_link_few_snippets(l
         assert "were inferred" in corpus.report["notes"][0]
 
 
+def test_problems_are_inferred_when_wrong_labels_link_them_all(load):
+    rng = np.random.default_rng(0)
+    solutions = [
+        ["\n".join(f"x = x * {1000 * problem + step}" for step in rng.choice(12, 6, replace=False)) for _ in range(10)]
+        for problem in range(20)
+    ]
+    rows = []
+    for n in range(1500):
+        (a, b), (left, right) = rng.choice(20, 2, replace=False), rng.choice(10, 2, replace=False)
+        other = solutions[a if n % 2 else b][right]
+        rows.append({"code1": solutions[a][left], "code2": other, "label": int(n % 2 or n % 40 == 0)})
+    corpus = load(rows)
+    code = corpus.snippets["code"].to_pylist()
+    dealt = [{int(code[each].split()[4]) // 1000 for each in split.snippets} for split in corpus.splits.values()]
+    assert sum(map(len, dealt)) == 20
+
+
 def test_one_text_under_many_ids_is_dealt_as_one_snippet(load, samples):
     rows = [
         {"id1": f"a{n}", "id2": f"b{n}"} | {key: row[key] for key in ("code1", "code2", "similar")}

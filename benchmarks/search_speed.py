@@ -1,8 +1,8 @@
 """What a search by vectors costs: all pairs against the bare matrix products, and a million vectors.
 
-python -m benchmarks.search                                # the full sizes: about ten minutes on two idle cores
-python -m benchmarks.search --exact 20000 --large 0        # one part, smaller
-python -m benchmarks.search --exact 0 --large 0 --run RUN  # a cold start, and one file against a saved index
+python -m benchmarks.search_speed                                # the full sizes: about ten minutes on two idle cores
+python -m benchmarks.search_speed --exact 20000 --large 0        # one part, smaller
+python -m benchmarks.search_speed --exact 0 --large 0 --run RUN  # a cold start, and one file against a saved index
 
 The vectors are synthetic. They fall into topics, and those into tasks of very unequal size and tightness, so that
 some rows have no match and others have thousands.
