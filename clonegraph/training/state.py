@@ -39,7 +39,9 @@ class State:
     """The best checkpoint's weights, and its recent vectors."""
 
     def remember(self, vectors: Tensor, examples: Examples) -> None:
-        classes, snippets = (send(each.astype(np.int64), vectors.device) for each in (examples.classes, examples.snippets))
+        classes, snippets = (
+            send(each.astype(np.int64), vectors.device) for each in (examples.classes, examples.snippets)
+        )
         for name, new in (("vectors", vectors), ("classes", classes), ("snippets", snippets)):
             self.recent[name] = torch.cat([self.recent.get(name, new[:0]), new])[-RECENT_VECTORS:]
 
