@@ -1,4 +1,4 @@
-"""TF-IDF vectors for the baselines, made with array operations: five times as fast as scikit-learn's vectorizer."""
+"""TF-IDF vectors for the baselines, made with array operations, which is faster than scikit-learn's vectorizer."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from clonegraph.source.ngrams import Tokens, hash_words, ngrams
+from clonegraph.source.ngrams import Tokens, ngrams
 
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+|[-+*/%<>=!&|^~]+")
 TOKENS_AT_ONCE = 1 << 18
@@ -24,12 +24,8 @@ def token_ngrams(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
 
 def words(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
     """Names split at case and `_` and lower-cased, numbers, and operators."""
-    split = [WORD.findall(spelling) for spelling in tokens.spellings]
-    hashes = hash_words(word.lower() for some in split for word in some)
-    bounds = np.cumsum([0, *map(len, split)])
-    counts = np.diff(bounds)[tokens.spelling]
-    places = np.repeat(bounds[tokens.spelling + 1] - counts.cumsum(), counts) + np.arange(counts.sum())
-    return hashes[places], np.repeat(tokens.snippet, counts)
+    snippets, hashes = tokens.expanded(lambda spelling: [word.lower() for word in WORD.findall(spelling)])
+    return hashes, snippets
 
 
 def tfidf_vectors(terms: Terms, fitted: pa.Table, wanted: pa.Table, fewest: int) -> sparse.csr_array:
