@@ -87,6 +87,8 @@ class Config:
     """Slots for code in one window, three of them reserved."""
     data_flow_length: int = 128
     """Further slots for data-flow nodes; 0 turns the graph off."""
+    compact_input: bool = False
+    """Give a BERT or RoBERTa checkpoint names as words, without punctuation or unused code: far fewer slots."""
     windows: bool = True
     """Score long code through overlapping windows, instead of cutting it."""
     window_stride: int | None = None
@@ -151,6 +153,8 @@ class Config:
     """cpu, cuda or cuda:N; auto takes a GPU if there is one."""
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """auto takes bf16 where the hardware has it, else fp16 on a GPU and fp32 on a CPU."""
+    int8_scoring: bool = False
+    """Under precision auto, score in 8-bit integers on a CPU that lacks bf16. For BERT, RoBERTa and ModernBERT."""
     compile: Literal["auto", "on", "off"] = "auto"
     """Compile the encoder on a GPU; auto does so when the run is long enough to repay it."""
     max_tokens_per_pass: int | None = None

@@ -5,6 +5,15 @@ from typing import Any
 from clonegraph.config import SCRATCH
 
 _ON_A_CPU = {"dropout": 0.0, "batch_size": 64, "max_minutes": 10.0, "num_validations": 2, "validation_snippets": 900}
+_MINILM = {
+    **_ON_A_CPU,
+    "model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2",
+    "compact_input": True,
+    "data_flow_length": 0,
+    "lexical_size": 512,
+    "freeze_word_embeddings": True,
+    "int8_scoring": True,
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
@@ -19,42 +28,31 @@ PRESETS: dict[str, dict[str, Any]] = {
         "rename_probability": 0.0,
     },
     "cpu": {
-        **_ON_A_CPU,
-        "model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2",
-        "data_flow_length": 0,
-        "lexical_size": 512,
+        **_MINILM,
         "learning_rate": 2e-4,
         "matrix_learning_rate": 8e-4,
         "rename_probability": 0.25,
-        "freeze_word_embeddings": True,
     },
     "cpu_hour": {
-        **_ON_A_CPU,
+        **_MINILM,
         "model_name_or_path": "sentence-transformers/all-MiniLM-L12-v2",
         "max_minutes": 60.0,
         "num_validations": 3,
-        "data_flow_length": 0,
         "batch_size": 128,
-        "lexical_size": 512,
         "learning_rate": 2e-4,
         "matrix_learning_rate": 5e-4,
-        "freeze_word_embeddings": True,
     },
     "general": {
-        **_ON_A_CPU,
-        "model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2",
+        **_MINILM,
         "max_minutes": 60.0,
         "calibration_snippets": 900,
         "validation_snippets": 300,
         "code_length": 256,
-        "data_flow_length": 0,
         "class_proxies": False,
-        "lexical_size": 512,
         "word_size": 1024,
         "learning_rate": 2e-4,
         "matrix_learning_rate": 6e-4,
         "rename_probability": 0.1,
-        "freeze_word_embeddings": True,
     },
     "scratch": {
         **_ON_A_CPU,

@@ -96,7 +96,7 @@ class Run:
         constants = storage.read_json(default_model.CONSTANTS_FILE)
         run = cls.pretrained(default_model.MODEL, device, **default_model.SETTINGS)
         fingerprint = storage.digest(run.folder.name, constants, storage.read_json(default_model.COMMON_WORDS_FILE))
-        info = {"fingerprint": fingerprint, "centers": constants["centers"]}
+        info = {"fingerprint": fingerprint, "constants": constants}
         return replace(run, calibration=Calibration(**constants["calibration"]), info=info)
 
     @property
@@ -139,8 +139,8 @@ class Run:
             encoder: Any = network.encoder
             encoder.architecture = replace(encoder.architecture, pad_token_id=1)
         head = None
-        if "centers" in self.info:
-            head = default_model.default_head(self.info["centers"])
+        if "constants" in self.info:
+            head = default_model.default_head(self.info["constants"])
         elif not self.is_trained:
             head = EmbeddingHead(Whitening.none(network.encoder.hidden_size))
         elif not network.head:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Encoding, Regex, Tokenizer, normalizers
 from tokenizers.processors import TemplateProcessing
 
 from clonegraph import storage
 from clonegraph.errors import InputError
 from clonegraph.features import ragged
 from clonegraph.features.architecture import takes_graph
+from clonegraph.features.terms import unused_tokens
 from clonegraph.source.layout import MOST_INDENTS, NEW_LINE, gap_text
 from clonegraph.source.parsed_columns import GAPS
 
@@ -22,6 +23,8 @@ FORMAT_VERSION = 2
 WORDS_AT_ONCE = 256
 TOKENIZER_FILE, LAYOUT_FILE = "tokenizer.json", "tokenizer_layout.json"
 AUTO_TOKENIZER_FILE = "tokenizer_config.json"
+_WORD_BREAK = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9])"
+_SEPARATOR = r"(^| )[()\[\]{},.:;=](?= |$)"
 _GAP_TEXTS = [gap_text(gap) for gap in range(NEW_LINE + MOST_INDENTS + 1)]
 
 
@@ -51,6 +54,7 @@ class CodeTokenizer:
         joined: bool = False,
         separator: str = " ",
         indented: bool = False,
+        skips_unused: bool = False,
         prefix: list[int] | None = None,
         suffix: list[int] | None = None,
     ) -> None:
@@ -58,6 +62,7 @@ class CodeTokenizer:
         backend.no_truncation()
         backend.encode_special_tokens = True  # "</s>" in a program is text
         self.backend, self.joined, self.separator, self.indented = backend, joined, separator, indented
+        self.skips_unused = skips_unused
         self.prefix = [self._required("<s>", "[CLS]")] if prefix is None else prefix
         self.suffix = [self._required("</s>", "[SEP]")] if suffix is None else suffix
         self.unknown_id = self.find("<unk>", "[UNK]") or 0  # stands in a node's slot, where no model reads it
@@ -73,8 +78,15 @@ class CodeTokenizer:
 
     @property
     def _layout(self) -> dict[str, Any]:
-        settings = {name: getattr(self, name) for name in ("joined", "separator", "indented", "prefix", "suffix")}
-        return {"format_version": FORMAT_VERSION, **settings}
+        names = ("joined", "separator", "indented", "skips_unused", "prefix", "suffix")
+        return {"format_version": FORMAT_VERSION, **{name: getattr(self, name) for name in names}}
+
+    def make_compact(self) -> None:
+        """Read names as words, and skip what says little: brackets, separators and unused code."""
+        if not (self.joined or self.skips_unused):
+            steps = [normalizers.Replace(Regex(_WORD_BREAK), " "), normalizers.Replace(Regex(_SEPARATOR), "")]
+            self.backend.normalizer = normalizers.Sequence([*steps, *filter(None, [self.backend.normalizer])])
+            self.skips_unused = True
 
     @property
     def key(self) -> str:
@@ -125,7 +137,8 @@ class CodeTokenizer:
             first, end = np.searchsorted(last_owner, every), np.searchsorted(owner, every, side="right")
             per_token = np.bincount(owner, minlength=len(tokens))
         else:
-            ids, per_token, spans = self._split_each(tokens, counts, offsets)
+            skipped = unused_tokens(parsed) if self.skips_unused else np.empty(0, int)
+            ids, per_token, spans = self._split_each(tokens, counts, skipped, offsets)
             owner = last_owner = ragged.owners(per_token)
             end = np.cumsum(per_token)
             first = end - per_token
@@ -140,7 +153,7 @@ class CodeTokenizer:
         return SubTokens(ids, owner, first, end, ragged.offsets(per_token)[ragged.offsets(counts)], in_source)
 
     def _split_each(
-        self, tokens: pa.Array, counts: np.ndarray, with_spans: bool
+        self, tokens: pa.Array, counts: np.ndarray, skipped: np.ndarray, with_spans: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Tokenise each distinct source token once: after a separator, or bare where it opens a snippet."""
         encoded = tokens.dictionary_encode()
@@ -151,6 +164,7 @@ class CodeTokenizer:
         encodings, word = self._encode_words([self.separator + each for each in words] + [words[i] for i in bare])
         sizes = np.bincount(word, minlength=len(words) + len(bare))
         per_token = sizes[entry]
+        per_token[skipped] = 0
         pieces = ragged.ranges(ragged.offsets(sizes)[entry], per_token)
         spans = np.maximum(_spans(encodings) - (word < len(words))[:, None], 0)[pieces] if with_spans else None
         return _ids(encodings)[pieces], per_token, spans
@@ -165,9 +179,14 @@ class CodeTokenizer:
 
     def texts(self, parsed: pa.Table) -> list[str]:
         """Each snippet as this tokenizer reads it."""
+        tokens = pc.list_flatten(parsed["tokens"]).combine_chunks()
+        if self.skips_unused:
+            is_used = np.ones(len(tokens), bool)
+            is_used[unused_tokens(parsed)] = False
+            places, counts = ragged.keep(np.arange(len(tokens)), ragged.lengths(parsed["tokens"]), is_used)
+            parsed = pa.table({"tokens": ragged.nest(tokens.take(places), counts)})
         if not self.indented:
             return joined_texts(parsed, self.separator)
-        tokens = pc.list_flatten(parsed["tokens"]).combine_chunks()
         pieces = pc.binary_join_element_wise(pa.array(_GAP_TEXTS).take(ragged.flat(parsed[GAPS])), tokens, "")
         return list(pc.binary_join(ragged.nest(pieces, ragged.lengths(parsed["tokens"])), "").to_pylist())
 

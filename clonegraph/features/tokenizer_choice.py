@@ -13,7 +13,10 @@ TOKENIZER_SETTINGS = ("tokenizer", "vocab_size", "split_boundary", "split_probab
 
 
 def pretrained_tokenizer(config: Config) -> CodeTokenizer:
-    return CodeTokenizer.load(hub.model_folder(config.model_name_or_path))
+    tokenizer = CodeTokenizer.load(hub.model_folder(config.model_name_or_path))
+    if config.compact_input:
+        tokenizer.make_compact()
+    return tokenizer
 
 
 def fitted_tokenizer(corpus: Corpus, config: Config) -> CodeTokenizer:

@@ -30,6 +30,7 @@ class Familiarity:
     expects_io: bool = False
     """Whether the run knows only whole programs, which read or print."""
     unfamiliar_scale: float = 1.0
+    unfamiliar_word_share: float = 0.4
 
     @classmethod
     def fit(cls, sources: Sequence[tuple[pa.Table, np.ndarray]], threshold: float) -> "Familiarity":

@@ -153,6 +153,9 @@ class GraphEncoder(Backbone):
         """The layers then need no autocast, which on a GPU copies the states to fp32 and back for every layer norm."""
         self.layers.to(runtime.dtype)
 
+    def int8_layers(self) -> list[nn.Module]:
+        return list(self.layers)
+
     def initialise(self) -> None:
         for table in (self.words, self.positions, self.token_types):
             nn.init.normal_(table, std=INITIAL_DEVIATION)

@@ -16,6 +16,7 @@ from clonegraph.features.architecture import EncoderConfig, takes_graph
 from clonegraph.model.backbone import Backbone
 from clonegraph.model.batch import Batch, collate
 from clonegraph.model.graph_encoder import GraphEncoder
+from clonegraph.model.int8 import use_int8
 from clonegraph.model.runtime import Runtime
 from clonegraph.model.weights import OWN, copy_weight, read_weights
 
@@ -57,6 +58,7 @@ class GraphCodeBERTForCloneDetection(nn.Module):
     def __init__(self, encoder: Backbone, config: Config) -> None:
         super().__init__()
         self.encoder, self.pooling = encoder, config.pooling
+        self.scores_in_int8 = config.int8_scoring and config.precision == "auto"
         self.head = PairHead(encoder.hidden_size, config.dropout) if config.objective == "pair" else None
 
     @classmethod
@@ -84,6 +86,8 @@ class GraphCodeBERTForCloneDetection(nn.Module):
 
     def for_inference(self, runtime: Runtime) -> Self:
         self.encoder.round_for_inference(runtime)
+        for layer in self.encoder.int8_layers() if self.scores_in_int8 and runtime.gains_from_int8 else ():
+            use_int8(layer)
         return self.eval().requires_grad_(False).to(runtime.device)
 
     def passes(self, documents: pa.Table, runtime: Runtime, max_tokens: int) -> Iterator[tuple[np.ndarray, Batch]]:

@@ -39,6 +39,12 @@ class Runtime:
         return self.device.type == "cuda"
 
     @property
+    def gains_from_int8(self) -> bool:
+        """An x86 CPU without bf16. oneDNN has the kernels."""
+        is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512") and torch.backends.mkldnn.is_available()
+        return is_x86 and not self.on_gpu and self.dtype == torch.float32
+
+    @property
     def name(self) -> str:
         device = torch.cuda.get_device_name(self.device) if self.on_gpu else f"{torch.get_num_threads()} CPU threads"
         return f"{device}, {str(self.dtype).removeprefix('torch.')}"

@@ -34,10 +34,7 @@ class Whitening:
             own = vectors[torch.from_numpy(names == name)]
             centers[str(name)] = (own.sum(0) + CENTER_PRIOR * center) / (len(own) + CENTER_PRIOR)
         vectors = cls(center, identity, centers).centred(vectors, names.tolist())
-        _, classes, sizes = classes[known].unique(return_inverse=True, return_counts=True)
-        means = vectors.new_zeros(len(sizes), vectors.shape[1]).index_add_(0, classes, vectors) / sizes[:, None]
-        deviations = vectors - means[classes]
-        covariance = deviations.T @ deviations / len(vectors)
+        covariance = covariance_within(vectors, classes[known])
         covariance += identity * (SHRINKAGE * covariance.diagonal().mean() + 1e-9)
         matrix = torch.linalg.solve_triangular(torch.linalg.cholesky(covariance), identity, upper=False).T
         return cls(center, (matrix / matrix.abs().max()).half().float().contiguous(), centers)
@@ -58,3 +55,11 @@ class Whitening:
     def from_tensors(cls, stored: dict[str, Tensor], prefix: str = "") -> "Whitening":
         centers = {key.partition(".")[2]: value for key, value in stored.items() if key.startswith(f"{prefix}center.")}
         return cls(stored[f"{prefix}center"], stored[f"{prefix}matrix"].float(), centers)
+
+
+def covariance_within(vectors: Tensor, classes: Tensor) -> Tensor:
+    """Of each vector about the mean of its class."""
+    _, classes, sizes = classes.unique(return_inverse=True, return_counts=True)
+    means = vectors.new_zeros(len(sizes), vectors.shape[1]).index_add_(0, classes, vectors) / sizes[:, None]
+    deviations = vectors - means[classes]
+    return deviations.T @ deviations / len(vectors)

@@ -13,20 +13,11 @@ from torch.nn import functional as F
 
 from clonegraph import storage
 from clonegraph.features.model_input import LANGUAGE
-from clonegraph.features.terms import split_words, used_tokens
+from clonegraph.features.terms import stems, used_tokens
 from clonegraph.model.default_model import COMMON_WORDS_FILE
 from clonegraph.source.ngrams import hash_words, mix
 
 RAREST = 0.005  # the share of snippets that an unlisted word is taken to be in
-STEM = 5  # letters kept, so that plurals and other endings match
-# What languages spell differently. Stored runs depend on this table.
-_SYNONYMS = {"&&": "and", "||": "or", "!": "not", "===": "==", "!==": "!=", "//": "/", "++": "+=", "--": "-="}
-_SYNONYMS |= {"length": "len", "size": "len", "none": "null", "nil": "null", "nullptr": "null", "elif": "else"}
-_SYNONYMS |= {"push": "append", "add": "append"}
-
-
-def words_of(token: str) -> list[str]:
-    return [_SYNONYMS.get(word, word)[:STEM] for word in split_words(token) or [token] if word not in "(),:.;{}"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +42,7 @@ class WordModel:
 
     def __call__(self, parsed: pa.Table) -> Tensor:
         """[snippets, size], at length 1."""
-        snippet, words = used_tokens(parsed).expanded(words_of)
+        snippet, words = used_tokens(parsed).expanded(stems)
         keys = mix(hash_words(parsed[LANGUAGE].to_pylist())[snippet], words)
         _, first, counts = np.unique(mix(snippet.astype(np.uint64), words), return_index=True, return_counts=True)
         snippet, words, keys = snippet[first], words[first], keys[first]

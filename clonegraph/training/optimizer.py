@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from clonegraph.training.step import TrainingStep
 
 MOMENTUM = 0.9
-NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # Muon's quintic, which drives singular values towards 1
+# Three quintics, fitted to take singular values from [0.008, 1] into [0.6, 1.4]. Muon's usual one needs five steps.
+NEWTON_SCHULZ = ((7.218, -19.547, 13.731), (4.057, -3.525, 0.796), (2.848, -2.092, 0.451))
 ADAM_STEP_SIZE = 0.2  # the usual size of AdamW's update, so that the two rates are on one scale
 
 
@@ -39,10 +40,10 @@ class Muon(torch.optim.Optimizer):
             torch._foreach_add_(matrices, gradients.copy_(update).unbind(), alpha=-size)
 
     def _orthogonal(self, matrices: Tensor) -> Tensor:
-        is_tall, (a, b, c) = matrices.shape[1] > matrices.shape[2], NEWTON_SCHULZ
+        is_tall = matrices.shape[1] > matrices.shape[2]
         wide = matrices.div_(matrices.norm(dim=(1, 2), keepdim=True) + 1e-12).to(self.dtype)
         wide = wide.mT if is_tall else wide
-        for _ in range(5):
+        for a, b, c in NEWTON_SCHULZ:
             gram = wide @ wide.mT
             wide = torch.baddbmm(wide, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), wide, beta=a)
         return wide.mT if is_tall else wide
