@@ -83,10 +83,10 @@ class CodeTokenizer:
 
     def make_compact(self) -> None:
         """Read names as words, and skip what says little: brackets, separators and unused code."""
-        if not (self.joined or self.skips_unused):
+        if not self.skips_unused and (self.indented or not self.joined):  # a fitted one may span several tokens
             steps = [normalizers.Replace(Regex(_WORD_BREAK), " "), normalizers.Replace(Regex(_SEPARATOR), "")]
             self.backend.normalizer = normalizers.Sequence([*steps, *filter(None, [self.backend.normalizer])])
-            self.skips_unused = True
+            self.joined, self.indented, self.skips_unused = False, False, True
 
     @property
     def key(self) -> str:

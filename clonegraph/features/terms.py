@@ -24,9 +24,9 @@ _SYNONYMS = {"&&": "and", "||": "or", "!": "not", "===": "==", "!==": "!=", "//"
 _SYNONYMS |= {"length": "len", "size": "len", "none": "null", "nil": "null", "nullptr": "null", "elif": "else"}
 _SYNONYMS |= {"push": "append", "add": "append"}
 _NEAR_SYNONYMS = {":=": "=", "<=": "<", ">=": ">", "forea": "for", "each": "for", "unles": "if", "elsif": "else"}
-_CEREMONY = frozenset(
-    ["int", "long", "doubl", "float", "bool", "boole", "unsig", "usize", "ll", "i", "32", "64", "void", "var", "let", "const", "auto", "mut", "publi", "priva", "stati", "final", "new", "self", "this", "def", "func", "funct", "fn", "do", "then", "end", "of", "in", "as", "std", "math", "::", "->", "=>", "$", "]"]
-)
+_CEREMONY = {"int", "long", "doubl", "float", "bool", "boole", "unsig", "usize", "ll", "i", "32", "64", "void", "var"}
+_CEREMONY |= {"let", "const", "auto", "mut", "publi", "priva", "stati", "final", "new", "self", "this", "def", "func"}
+_CEREMONY |= {"funct", "fn", "do", "then", "end", "of", "in", "as", "std", "math", "::", "->", "=>", "$", "]"}
 _FILLER = frozenset("(),:.=;{}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 

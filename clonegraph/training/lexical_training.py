@@ -8,6 +8,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -21,9 +22,9 @@ from clonegraph.training.training_set import RENAMED_SHARE, Examples, TrainingSe
 
 # For one source. More terms or more steps fit the training problems better, and new ones worse.
 MOST_TERMS, MOST_STEPS, FEWEST_STEPS, EPOCHS = 1 << 15, 400, 40, 8
-BATCH_SIZE, SOLUTIONS, TEMPERATURE, DROPOUT, RENAME_PROBABILITY = 512, 4, 0.1, 0.25, 0.25
-INITIAL_DEVIATION, LEARNING_RATE, WARMUP = 0.01, 2e-3, 0.05
-EPSILON = 1e-4  # large, so that Adam moves rare terms less than common ones
+BATCH_SIZE, SOLUTIONS, TEMPERATURE, DROPOUT, RENAME_PROBABILITY = 512, 3, 0.1, 0.1, 0.25
+INITIAL_DEVIATION, LEARNING_RATE, WARMUP, DECAY = 0.02, 5e-3, 0.05, 0.999
+EPSILON = 1.5e-4  # large, so that rare terms move less than common ones
 WHITENING_STEPS = 40
 
 
@@ -39,33 +40,46 @@ def train_lexical_model(training: TrainingSet) -> LexicalModel:
     batches = [first, *islice(stream, steps - 1)]
     snippets = np.unique(np.concatenate([batch.snippets for batch in batches]))
     parsed = training.data.parsed.select(["tokens", "variables", UNUSED]).take(snippets)
-    table = _first_table(parsed, int(MOST_TERMS * sources**0.5), config.lexical_size, config.seed)
+    terms = _common_terms(parsed, training.data.corpus.sources[snippets], int(MOST_TERMS * sources**0.5))
+    random = torch.randn(len(terms), config.lexical_size, generator=torch.Generator().manual_seed(config.seed))
+    table = TermTable(terms, random * INITIAL_DEVIATION)
     renamed = (training.renamer(parsed.slice(at, BLOCK), rng, RENAMED_SHARE) for at in range(0, len(parsed), BLOCK))
     blocks = (table.look_up(*block) for each in chain([parsed], renamed) for block in find_terms(each))
     rows, counts = map(np.concatenate, zip(*blocks, strict=True))  # each snippet as it is, then each with new names
     begins = ragged.offsets(counts)
 
-    def embed(chosen: np.ndarray, dropout: float) -> Tensor:
+    def bags(chosen: np.ndarray, dropout: float) -> tuple[np.ndarray, np.ndarray]:
         is_renamed = rng.random(len(chosen)) < RENAME_PROBABILITY
         places = np.searchsorted(snippets, chosen) + len(snippets) * is_renamed
         found = rows[ragged.ranges(begins[places], counts[places])]
-        return table.add_up(*ragged.keep(found, counts[places], rng.random(len(found), np.float32) >= dropout))
+        return ragged.keep(found, counts[places], rng.random(len(found), np.float32) >= dropout)
 
-    optimizer = torch.optim.Adam([table.vectors.requires_grad_()], eps=EPSILON, fused=True)
+    squares = torch.zeros(len(terms))  # RMSProp, with one mean square for each term, so a step touches its own alone
     for step, batch in enumerate(batches):
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * rise_and_fall((step + 0.5) / steps, WARMUP)
-        _loss(embed(batch.snippets, DROPOUT), batch).backward()
-        optimizer.step()
-        optimizer.zero_grad()
-    table.vectors.requires_grad_(False).copy_(table.vectors.half())  # as it is stored
+        bag = bags(batch.snippets, DROPOUT)
+        sums = table.add_up(*bag).requires_grad_()
+        used, gradients = term_gradients(*bag, *torch.autograd.grad(_loss(sums, batch), sums))
+        squares.mul_(DECAY).index_add_(0, used, gradients.norm(dim=1).square(), alpha=(1 - DECAY) / config.lexical_size)
+        scales = (squares[used] / (1 - DECAY ** (step + 1))).sqrt() + EPSILON
+        rate = LEARNING_RATE * rise_and_fall((step + 0.5) / steps, WARMUP)
+        table.vectors.index_add_(0, used, gradients.mul_(-rate / scales[:, None]))
+    table.vectors.copy_(table.vectors.half())  # as it is stored
 
-    vectors = torch.cat([embed(batch.snippets, 0.0) for batch in batches[: WHITENING_STEPS * sources]])
-    classes = np.concatenate([batch.classes for batch in batches[: WHITENING_STEPS * sources]])
-    languages = training.data.languages(
-        np.concatenate([batch.snippets for batch in batches[: WHITENING_STEPS * sources]])
-    )
+    batches = batches[: WHITENING_STEPS * sources]
+    vectors = torch.cat([table.add_up(*bags(batch.snippets, 0.0)) for batch in batches])
+    classes = np.concatenate([batch.classes for batch in batches])
+    languages = training.data.languages(np.concatenate([batch.snippets for batch in batches]))
     whitening = Whitening.fit(vectors, torch.from_numpy(classes), languages)
     return LexicalModel(table, whitening, HubnessPenalty.fit(whitening(vectors, languages)))
+
+
+def term_gradients(rows: np.ndarray, counts: np.ndarray, of_sums: Tensor) -> tuple[Tensor, Tensor]:
+    """The backward pass of `TermTable.add_up`, for the rows that it used. torch's own fills the whole table."""
+    shape = len(counts), rows.max(initial=0) + 1
+    holders = csr_array((np.ones(len(rows), bool), rows, ragged.offsets(counts)), shape).tocsc()
+    used = np.flatnonzero(np.diff(holders.indptr))
+    snippets, begins = torch.from_numpy(holders.indices), torch.from_numpy(holders.indptr[used])
+    return torch.from_numpy(used), F.embedding_bag(snippets, of_sums, begins, mode="sum")
 
 
 def _loss(vectors: Tensor, batch: Examples) -> Tensor:
@@ -78,12 +92,10 @@ def _loss(vectors: Tensor, batch: Examples) -> Tensor:
     return F.cross_entropy((unit @ unit.T / TEMPERATURE).fill_diagonal_(-1e4), clones / clones.sum(1, keepdim=True))
 
 
-def _first_table(parsed: pa.Table, most_terms: int, size: int, seed: int) -> TermTable:
-    """Random vectors for the terms that the most snippets have."""
-    holders = np.zeros(TERMS, np.int64)
-    for terms, _ in find_terms(parsed):
-        np.add.at(holders, terms, 1)
-    seen = np.flatnonzero(holders)
-    common = seen[np.argsort(-holders[seen], kind="stable")[:most_terms]].astype(np.int32)
-    vectors = torch.randn(len(common), size, generator=torch.Generator().manual_seed(seed))
-    return TermTable(common, vectors * INITIAL_DEVIATION)
+def _common_terms(parsed: pa.Table, sources: np.ndarray, most: int) -> np.ndarray:
+    """Those that the largest share of snippets have, with every source counting the same."""
+    shares, weights = np.zeros(TERMS), 1 / np.bincount(sources)[sources]
+    for start, (terms, counts) in zip(range(0, len(parsed), BLOCK), find_terms(parsed), strict=True):
+        np.add.at(shares, terms, weights[start : start + BLOCK].repeat(counts))
+    seen = np.flatnonzero(shares)
+    return seen[np.argsort(-shares[seen], kind="stable")[:most]].astype(np.int32)
