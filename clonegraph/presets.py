@@ -5,7 +5,7 @@ from typing import Any
 from clonegraph.config import SCRATCH
 
 _ON_A_CPU = {"dropout": 0.0, "batch_size": 64, "max_minutes": 10.0, "num_validations": 2, "validation_snippets": 900}
-_MINILM = {
+_SMALL_BACKBONE = {
     **_ON_A_CPU,
     "model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2",
     "compact_input": True,
@@ -28,13 +28,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "rename_probability": 0.0,
     },
     "cpu": {
-        **_MINILM,
+        **_SMALL_BACKBONE,
         "learning_rate": 2e-4,
         "matrix_learning_rate": 8e-4,
         "rename_probability": 0.25,
     },
     "cpu_hour": {
-        **_MINILM,
+        **_SMALL_BACKBONE,
         "model_name_or_path": "sentence-transformers/all-MiniLM-L12-v2",
         "max_minutes": 60.0,
         "num_validations": 3,
@@ -43,15 +43,17 @@ PRESETS: dict[str, dict[str, Any]] = {
         "matrix_learning_rate": 5e-4,
     },
     "general": {
-        **_MINILM,
+        **_SMALL_BACKBONE,
+        "model_name_or_path": "ibm-granite/granite-embedding-small-english-r2",
         "max_minutes": 60.0,
-        "calibration_snippets": 900,
-        "validation_snippets": 300,
-        "code_length": 256,
+        "num_validations": 1,
+        "calibration_snippets": 600,
+        "code_length": 192,
+        "solutions_per_problem": 3,
         "class_proxies": False,
         "word_size": 1024,
         "learning_rate": 2e-4,
-        "matrix_learning_rate": 6e-4,
+        "matrix_learning_rate": 3e-4,
         "rename_probability": 0.1,
     },
     "scratch": {

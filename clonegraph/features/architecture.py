@@ -71,6 +71,18 @@ def takes_graph(folder: Path) -> bool:
     )
 
 
+def is_plain_modernbert(folder: Path) -> bool:
+    """Likewise for our packed ModernBERT."""
+    values = read_model_config(folder)
+    rotations = (values.get("rope_parameters") or {}).values()
+    return (
+        values["model_type"] == "modernbert"
+        and values.get("hidden_activation", "gelu") == "gelu"
+        and not any(map(values.get, ("attention_bias", "mlp_bias", "norm_bias", "rope_scaling", "auto_map")))
+        and all(isinstance(each, dict) and each.get("rope_type", "default") == "default" for each in rotations)
+    )
+
+
 def most_positions(folder: Path) -> int | None:
     values = read_model_config(folder)
     limit = values.get("max_position_embeddings") or values.get("n_positions")
@@ -92,9 +104,9 @@ def for_checkpoint(config: Config) -> Config:
         raise InputError(f"{name} has relative positions, which transformers would ignore in a {values['model_type']}")
     if not takes_graph(folder):
         if config.structure_embeddings:
-            raise InputError(f"{name} runs through transformers, which takes no --structure_embeddings")
+            raise InputError(f"{name} is no BERT or RoBERTa encoder, so it takes no --structure_embeddings")
         if config.data_flow_length:
-            say(f"{name} runs through transformers, with the data-flow graph off: it is no BERT or RoBERTa encoder")
+            say(f"{name} is no BERT or RoBERTa encoder, so it runs with the data-flow graph off")
         config = replace(config, data_flow_length=0)
     return replace(config, pooling=_pooling(config, folder))
 

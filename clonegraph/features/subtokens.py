@@ -14,7 +14,7 @@ from tokenizers.processors import TemplateProcessing
 from clonegraph import storage
 from clonegraph.errors import InputError
 from clonegraph.features import ragged
-from clonegraph.features.architecture import takes_graph
+from clonegraph.features.architecture import is_plain_modernbert, takes_graph
 from clonegraph.features.terms import unused_tokens
 from clonegraph.source.layout import MOST_INDENTS, NEW_LINE, gap_text
 from clonegraph.source.parsed_columns import GAPS
@@ -116,13 +116,14 @@ class CodeTokenizer:
             if (version := layout.pop("format_version", None)) != 1:  # which lacks only settings that have defaults
                 storage.check_format(folder / LAYOUT_FILE, version, FORMAT_VERSION)
             return cls(_read_backend(folder), **layout)
+        is_ours = takes_graph(folder) or is_plain_modernbert(folder)  # importing transformers takes seconds
+        backend = _read_backend(folder) if is_ours and (folder / TOKENIZER_FILE).exists() else _auto_backend(folder)
         if not takes_graph(folder):
-            backend = _auto_backend(folder)
             backend.no_padding()
             probe = backend.encode("a")
             start, end = probe.sequence_ids.index(0), len(probe) - probe.sequence_ids[::-1].index(0)
             return cls(backend, joined=True, indented=True, prefix=probe.ids[:start], suffix=probe.ids[end:])
-        tokenizer = cls(_read_backend(folder) if (folder / TOKENIZER_FILE).exists() else _auto_backend(folder))
+        tokenizer = cls(backend)
         if (mode := tokenizer.find("<encoder-only>")) is not None:  # UniXcoder is told how to read its input
             tokenizer.prefix += [mode, *tokenizer.suffix]
         return tokenizer

@@ -16,13 +16,12 @@ BLOCK = 128  # FlexAttention's block size
 Attend = Callable[[Tensor, Any], Tensor]  # queries, keys and values [R, L, 3, heads, width], a mask -> [R, L, hidden]
 
 
-def prepare(batch: Batch, dtype: torch.dtype, compiled: bool) -> tuple[Attend, Any]:
-    """Choose the way, and make the mask that all layers share."""
+def prepare(batch: Batch, dtype: torch.dtype, compiled: bool = False, reach: int | None = None) -> tuple[Attend, Any]:
+    """Choose the way, and make the mask that all layers share. With `reach`, a slot sees that far to each side."""
     if batch.roles.device.type == "cpu" and len(batch.roles) == 1:
-        return by_document, _document_biases(batch, dtype)
-    if compiled:
-        return by_block, _block_mask(attention_mask(batch))
-    return by_row, attention_mask(batch)[:, None]
+        return by_document, _document_biases(batch, dtype, reach)
+    mask = attention_mask(batch) if reach is None else attention_mask(batch).triu_(-reach).tril_(reach)
+    return (by_block, _block_mask(mask)) if compiled else (by_row, mask[:, None])
 
 
 def by_row(qkv: Tensor, mask: Tensor) -> Tensor:
@@ -54,7 +53,7 @@ def _block_mask(mask: Tensor) -> Any:
     )
 
 
-def _document_biases(batch: Batch, dtype: torch.dtype) -> Biases:
+def _document_biases(batch: Batch, dtype: torch.dtype, reach: int | None) -> Biases:
     """The size and additive mask of each document of a single row; padding counts as one more."""
     used = sum(batch.spans[-1])
     spans = batch.spans + [(used, batch.roles.shape[1] - used)] * (used < batch.roles.shape[1])
@@ -62,9 +61,12 @@ def _document_biases(batch: Batch, dtype: torch.dtype) -> Biases:
     biases = []
     for at, size in spans:
         rounded = round_up(size, SIZE_MULTIPLE)
-        bias = torch.zeros(1 if mask is None else rounded, rounded, dtype=dtype)
+        seen = None if mask is None else mask[at : at + size, at : at + size]
+        if reach is not None and size > reach + 1:
+            seen = torch.ones(size, size, dtype=torch.bool).triu_(-reach).tril_(reach)
+        bias = torch.zeros(1 if seen is None else rounded, rounded, dtype=dtype)
         bias[:, size:] = -torch.inf
-        if mask is not None:
-            bias[:size, :size].masked_fill_(~mask[at : at + size, at : at + size], -torch.inf)
+        if seen is not None:
+            bias[:size, :size].masked_fill_(~seen, -torch.inf)
         biases.append((size, bias))
     return biases

@@ -41,9 +41,5 @@ class Backbone(nn.Module, ABC):
     def round_for_inference(self, runtime: Runtime) -> None: ...
 
     @abstractmethod
-    def int8_layers(self) -> list[nn.Module]:
-        """Those that are known to keep their accuracy in 8 bits."""
-
-    @abstractmethod
     def checkpoint(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         """The contents of config.json, and the weights, as transformers reads them."""

@@ -34,7 +34,14 @@ class _Gelu(torch.autograd.Function):
 
 def by_document(qkv: Tensor, biases: Biases) -> Tensor:
     """Attend over a single row one document at a time, so that no cell between documents is computed."""
-    return _DocumentAttention.apply(qkv.squeeze(0), biases)[None]
+    if qkv.requires_grad or qkv.dtype != torch.float32:
+        return _DocumentAttention.apply(qkv.squeeze(0), biases)[None]
+    attended = []  # with no backward pass, in fp32, torch's own kernel is the faster
+    for part, (size, bias) in zip(qkv.split([size for size, _ in biases], 1), biases, strict=True):
+        query, key, value = part.permute(2, 0, 3, 1, 4)
+        mask = bias[:size, :size] if len(bias) > 1 else None
+        attended.append(F.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2))
+    return torch.cat(attended, 1).flatten(2)
 
 
 def _widened(values: Tensor, size: int) -> Tensor:

@@ -7,28 +7,24 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from clonegraph.config import Config
 from clonegraph.errors import InputError
-from clonegraph.features import packing
 from clonegraph.features.architecture import EncoderConfig
 from clonegraph.features.schema import FIRST_POSITION
 from clonegraph.model import attention
-from clonegraph.model.backbone import CPU_PASS, Backbone, Pass
 from clonegraph.model.batch import Batch
 from clonegraph.model.cpu_kernels import gelu
+from clonegraph.model.packed import Dropout, PackedBackbone
 from clonegraph.model.runtime import Runtime
 from clonegraph.model.weights import OWN, copy_weight, read_weights
 from clonegraph.source.parsed_columns import NODE_TYPES
 
 STRUCTURE_SIZES = (64, 64, NODE_TYPES)  # depth, sibling index, node type; larger values share the last row
 INITIAL_DEVIATION = 0.02
-GPU_ROW_MULTIPLE = 128  # whole attention blocks, and never the 64 left over that breaks cuDNN on Hopper
-CPU_ROW_MULTIPLE = 32  # so that oneDNN meets few shapes
 
 # Hugging Face's names for our weights.
 _EMBEDDINGS = {
@@ -46,21 +42,6 @@ _LAYER = {
     "contract": ("output.dense",),
     "norm": ("output.LayerNorm",),
 }
-
-
-class Dropout:
-    """On a CPU each pass has a generator of its own: passes run side by side, and would share one in no fixed order."""
-
-    def __init__(self, share: float, batch: Batch) -> None:
-        self.share, self.generator = share, None
-        if share and batch.input_ids.device.type == "cpu":
-            self.generator = torch.Generator().manual_seed(torch.initial_seed() ^ int(batch.input_ids.sum()))
-
-    def __call__(self, values: Tensor) -> Tensor:
-        if self.generator is None:
-            return F.dropout(values, self.share)
-        kept = torch.rand(values.shape, generator=self.generator) >= self.share
-        return values * kept / (1 - self.share)
 
 
 class Layer(nn.Module):
@@ -88,16 +69,13 @@ def _compiled_layer() -> Callable[..., Tensor]:
     return torch.compile(Layer.forward)
 
 
-class GraphEncoder(Backbone):
-    activations, trains_in_lanes = 20, True
+class GraphEncoder(PackedBackbone):
+    activations = 20
 
     def __init__(self, architecture: EncoderConfig, config: Config) -> None:
-        super().__init__()
         hidden, structure = architecture.hidden_size, config.structure_embeddings
-        self.hidden_size, self.num_layers = hidden, config.num_layers or architecture.num_hidden_layers
-        self.architecture, self.dropout = architecture, config.dropout
-        self.longest_document = config.code_length + config.data_flow_length
-        self.compile_training = False
+        super().__init__(config, hidden, architecture.num_hidden_layers)
+        self.architecture, self.compile_training = architecture, False
         self.words = nn.Parameter(torch.empty(architecture.vocab_size, hidden))
         self.positions = nn.Parameter(torch.empty(architecture.max_position_embeddings, hidden))
         self.token_types = nn.Parameter(torch.empty(architecture.type_vocab_size, hidden))
@@ -132,29 +110,12 @@ class GraphEncoder(Backbone):
             states = states + F.embedding((batch.structure[index] + 1).clamp(max=len(table) - 1), table)
         return self.norm(states)
 
-    def plan(self, sizes: np.ndarray, runtime: Runtime, max_tokens: int) -> list[Pass]:
-        if runtime.on_gpu:
-            length = packing.round_up(self.longest_document, GPU_ROW_MULTIPLE)
-            rows = packing.plan_rows(sizes, length)
-            count = -(-len(rows) // max(max_tokens // length, 1))
-            return [(rows[start::count], length) for start in range(count)]
-        # On a CPU a pass is one row, as long as its documents, and every lane gets as many.
-        count = packing.round_up(-(-int(sizes.sum()) // min(CPU_PASS, max_tokens)), runtime.lanes)
-        rows = packing.plan_even_rows(sizes, count)
-        return [([row], packing.round_up(int(sizes[row].sum()), CPU_ROW_MULTIPLE)) for row in rows]
-
     def word_embeddings(self) -> nn.Parameter:
         return self.words
-
-    def layer_matrices(self) -> list[nn.Parameter]:
-        return [each for each in self.layers.parameters() if each.ndim == 2]
 
     def round_for_inference(self, runtime: Runtime) -> None:
         """The layers then need no autocast, which on a GPU copies the states to fp32 and back for every layer norm."""
         self.layers.to(runtime.dtype)
-
-    def int8_layers(self) -> list[nn.Module]:
-        return list(self.layers)
 
     def initialise(self) -> None:
         for table in (self.words, self.positions, self.token_types):

@@ -12,11 +12,13 @@ from torch.nn import functional as F
 
 from clonegraph.config import Config
 from clonegraph.features import ragged, schema
-from clonegraph.features.architecture import EncoderConfig, takes_graph
+from clonegraph.features.architecture import EncoderConfig, is_plain_modernbert, takes_graph
 from clonegraph.model.backbone import Backbone
 from clonegraph.model.batch import Batch, collate
 from clonegraph.model.graph_encoder import GraphEncoder
 from clonegraph.model.int8 import use_int8
+from clonegraph.model.modernbert import ModernBert
+from clonegraph.model.packed import PackedBackbone
 from clonegraph.model.runtime import Runtime
 from clonegraph.model.weights import OWN, copy_weight, read_weights
 
@@ -68,6 +70,8 @@ class GraphCodeBERTForCloneDetection(nn.Module):
             encoder = GraphEncoder(EncoderConfig.read(folder), config)
             network = cls(encoder, config)
             encoder.load(folder)
+        elif is_plain_modernbert(folder):
+            network = cls(ModernBert(folder, config), config)
         else:
             from clonegraph.model.transformers_backbone import TransformersBackbone
 
@@ -86,8 +90,8 @@ class GraphCodeBERTForCloneDetection(nn.Module):
 
     def for_inference(self, runtime: Runtime) -> Self:
         self.encoder.round_for_inference(runtime)
-        for layer in self.encoder.int8_layers() if self.scores_in_int8 and runtime.gains_from_int8 else ():
-            use_int8(layer)
+        if self.scores_in_int8 and runtime.gains_from_int8 and isinstance(self.encoder, PackedBackbone):
+            use_int8(self.encoder.layers)
         return self.eval().requires_grad_(False).to(runtime.device)
 
     def passes(self, documents: pa.Table, runtime: Runtime, max_tokens: int) -> Iterator[tuple[np.ndarray, Batch]]:

@@ -70,9 +70,6 @@ class TransformersBackbone(Backbone):
             for parameter in self.parameters():  # not the buffers: rotary frequencies need their precision
                 parameter.data = parameter.data.to(runtime.dtype)
 
-    def int8_layers(self) -> list[nn.Module]:
-        return list(self.model.layers) if self.model.config.model_type == "modernbert" else []
-
     def checkpoint(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         return json.loads(self.model.config.to_json_string()), self.model.state_dict()
 

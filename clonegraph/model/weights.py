@@ -21,7 +21,7 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
     weights = {}
     for path in _files(folder):
         for name, tensor in _read(path).items():
-            name = re.sub(r"^(roberta|bert)\.", "", name)
+            name = re.sub(r"^(roberta|bert|model)\.", "", name)
             weights[name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")] = tensor
     return weights
 

@@ -82,12 +82,12 @@ class TrainingSet:
     ) -> Iterator[Examples]:
         """A batch comes from one source, or telling sources apart would pass for telling problems apart.
 
-        A source is drawn by the square root of its size, so that large ones do not drown small ones.
+        A source is drawn by the fourth root of its size, so that large ones do not drown small ones.
         """
         source = self.data.corpus.sources[snippets]
         present = np.unique(source)
         streams = [batches(np.flatnonzero(source == each)) for each in present]
-        weights = np.sqrt(np.bincount(source, sizes)[present])
+        weights = np.bincount(source, sizes)[present] ** 0.25
         while True:
             yield next(streams[rng.choice(len(streams), p=weights / weights.sum()) if len(streams) > 1 else 0])
 

@@ -17,12 +17,14 @@ from clonegraph import Detector
 from clonegraph.errors import InputError
 from clonegraph.model import default_model
 from clonegraph.model.graph_encoder import GraphEncoder
+from clonegraph.model.modernbert import ModernBert
 from clonegraph.runs import Run
 from clonegraph.source.languages import LANGUAGES
 from train import train
 
 TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48}
 IDS = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
+MODERN = TINY | IDS | {"cls_token_id": 0, "sep_token_id": 2, "local_attention": 8, "global_rope_theta": 500}
 # The configuration's class and settings, the tokens around a text, and whether the graph encoder runs it.
 KINDS = {
     "roberta with pad id 3": (
@@ -34,7 +36,8 @@ KINDS = {
     "xlm-roberta": ("XLMRoberta", TINY | {"max_position_embeddings": 514}, "<s> $A </s>", True),
     "bert as a decoder": ("Bert", TINY | {"is_decoder": True}, "<s> $A </s>", False),
     "bert with relu": ("Bert", TINY | {"hidden_act": "relu"}, "<s> $A </s>", False),
-    "modernbert": ("ModernBert", TINY | IDS | {"cls_token_id": 0, "sep_token_id": 2}, "<s> $A </s>", False),
+    "modernbert": ("ModernBert", MODERN, "<s> $A </s>", False),
+    "modernbert with biases": ("ModernBert", MODERN | {"mlp_bias": True}, "<s> $A </s>", False),
     "mpnet": ("MPNet", TINY | {"max_position_embeddings": 514}, "<s> $A </s>", False),
     "gpt2": ("GPT2", IDS | {"n_embd": 32, "n_layer": 2, "n_head": 2}, "$A", False),
     "llama": ("Llama", TINY | IDS, "<s> $A", False),
@@ -85,6 +88,7 @@ def test_vectors_are_those_of_transformers(make, kind):
     assert (folder / "model.safetensors.index.json").exists()
     embedder = embedder_of(folder, data_flow_length=0)
     assert isinstance(embedder.network.encoder, GraphEncoder) == takes_graph
+    assert isinstance(embedder.network.encoder, ModernBert) == (kind == "modernbert")
     expected = [states.mean(0) for states in states_of(folder, texts_for(embedder) if takes_graph else PROGRAMS)]
     torch.testing.assert_close(embed(embedder, [*PROGRAMS, ""])[:-1], torch.stack(expected), atol=1e-4, rtol=0)
 
