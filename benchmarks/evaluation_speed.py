@@ -1,13 +1,14 @@
 """Time evaluate.py outside the encoder, for which vectors drawn around a centre for each problem stand in.
 
 CLONEGRAPH_DATA=FOLDER python -m benchmarks.evaluation_speed all_pairs --snippets 50000
-CLONEGRAPH_DATA=FOLDER python -m benchmarks.evaluation_speed poj104
+CLONEGRAPH_DATA=FOLDER python -m benchmarks.evaluation_speed poj104 [--run RUN]
 """
 
 import argparse
 import contextlib
 import io
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -37,7 +38,7 @@ from clonegraph.model.similarity import Similarity
 from clonegraph.runs import Run
 from clonegraph.source.parsing import analyse_all
 
-ENCODER_SIZE, SIZE = 384, 640  # as under --preset cpu
+ENCODER_SIZE, SIZE = 384, 1152  # as under --preset cpu
 CLONE_COSINE = 0.12  # gives a MAP@R near 0.7
 
 
@@ -99,11 +100,28 @@ def poj104(run: Any) -> None:
     show("evaluate.py on POJ-104, less the encoder", f"{wall:.1f} s ({time.process_time() - started:.1f} s of CPU)")
 
 
+def whole_command(run: str, config: Config) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        flags = [
+            "--run",
+            run,
+            "--dataset_name",
+            config.dataset_name,
+            "--cache_dir",
+            config.cache_dir,
+            "--output_dir",
+            folder,
+        ]
+        wall = seconds(lambda: subprocess.run([sys.executable, evaluate.__file__, *flags], check=True))
+    show("evaluate.py on POJ-104, the whole command", f"{wall:.1f} s")
+
+
 @command
 def main(argv: Arguments) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["all_pairs", "poj104"])
     parser.add_argument("--snippets", type=int, default=50_000, help="for all_pairs, drawn from POJ-104's 52,000")
+    parser.add_argument("--run", help="for poj104, time the whole command with this run instead")
     parser.add_argument("--cache_dir", default=Config.cache_dir)
     given = parser.parse_args(argv)
     config = Config(str(Path(os.environ["CLONEGRAPH_DATA"], "poj104.parquet")), cache_dir=given.cache_dir)
@@ -111,6 +129,8 @@ def main(argv: Arguments) -> None:
         run = stand_in_run(config, Path(folder))
         if given.what == "all_pairs":
             all_pairs(run, given.snippets)
+        elif given.run:
+            whole_command(given.run, config)
         else:
             poj104(run)
 

@@ -5,5 +5,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export HF_HUB_OFFLINE=1
-python -m pytest -q tests/model/test_cuda.py
+python -m pytest -q tests/model/test_cuda.py tests/model/test_backbones.py
 python -m benchmarks.speed --model "$1" --stages training encoding scoring

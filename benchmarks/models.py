@@ -13,6 +13,7 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from benchmarks import peers
 from benchmarks.plain import PlainModel
 from benchmarks.timing import seconds, show
 from clonegraph import Detector
@@ -29,7 +30,7 @@ from clonegraph.training.step import TrainingStep
 from clonegraph.training.training_set import Examples, TrainingSet
 
 GPU = torch.cuda.is_available()
-WARM_UP, STEPS = (6, 20) if GPU else (1, 1)
+WARM_UP, STEPS = (6, 20) if GPU else (0, 1)  # a base-size step takes up to a minute on a CPU
 PEER_BATCH = 128 if GPU else 4  # padding leaves the peers no room, or on a CPU no time, for more
 PAIRS = 500_000
 AGREEMENT = 0.995  # the least cosine between our vector and a peer's, in half precision
@@ -124,15 +125,23 @@ def training(name: str, config: Config) -> None:
     )
 
 
-def encoding(name: str, run: Run, config: Config, count: int) -> None:
+def encoding(name: str, run: Run, config: Config, count: int, onnx: Path | None) -> None:
     """From text to vectors: `Detector.encode`, beside sentence-transformers on the backbone that the run came from."""
     codes = load_corpus(config).snippets["code"]
     texts = codes.take(np.random.default_rng(0).permutation(len(codes))[:count]).to_pylist()
     detector, peer = Detector(run), _sentence_transformer(run.config).to(run.embedder.runtime.dtype)
-    sizes = (128, 512) if GPU else (4, 16)
-    theirs = len(texts) / min(timed(partial(peer.encode, texts, batch_size=size), 1 + GPU) for size in sizes)
-    ours = len(texts) / timed(lambda: detector.encode(texts, config.language), 1 + GPU)
-    show(f"Encoding, {name}", f"{ours:.0f} snippets/s", ("sentence-transformers", f"{theirs:.0f}", ours / theirs))
+    sizes = (128, 512) if GPU else (1, 8)
+    encoders = {"sentence-transformers": partial(peer.encode, texts)}
+    if onnx:
+        encoders["its int8 ONNX form"] = partial(peers.onnx_encoder(onnx, peer), texts)
+    repeats = 2 if GPU or count < 100 else 1
+    theirs = {
+        each: len(texts) / min(timed(partial(encode, batch_size=size), repeats) for size in sizes)
+        for each, encode in encoders.items()
+    }
+    ours = len(texts) / timed(lambda: detector.encode(texts, config.language), repeats)
+    others = ((each, f"{speed:.0f}", ours / speed) for each, speed in theirs.items())
+    show(f"Encoding, {name}", f"{ours:.0f} snippets/s", *others)
 
 
 def scoring(run: Run, config: Config) -> None:

@@ -1,14 +1,18 @@
-"""Other tools that find copies, at their defaults. In the current folder, run first:
+"""Other tools, at their defaults. In the current folder, run first:
 
 npm install @dodona/dolos-lib jscpd
+pip install copydetect onnxruntime
 """
 
 import io
 import json
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from clonegraph.errors import InputError
 
@@ -59,3 +63,21 @@ def copydetect(codes: Sequence[str], pairs: Sequence[Sequence[int]]) -> list[flo
 def run_jscpd(folder: Path) -> None:
     require("jscpd")
     subprocess.run([Path("node_modules/.bin/jscpd"), "--format", "python", folder], capture_output=True, check=True)
+
+
+def onnx_encoder(file: Path, model: Any) -> Callable[..., np.ndarray]:
+    """What a SentenceTransformer does with its ONNX back end: sort by length, tokenise, run and take the mean."""
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+
+    def encode(texts: Sequence[str], batch_size: int) -> np.ndarray:
+        ordered, vectors = sorted(texts, key=len), []
+        for start in range(0, len(ordered), batch_size):
+            tokens = model.preprocess(ordered[start : start + batch_size])
+            inputs = {each.name: tokens[each.name].numpy() for each in session.get_inputs()}
+            weights = inputs["attention_mask"][..., None].astype(np.float32)
+            vectors.append((session.run(None, inputs)[0] * weights).sum(1) / weights.sum(1))
+        return np.concatenate(vectors)
+
+    return encode

@@ -22,28 +22,35 @@ from clonegraph.source.parsing import analyse_all
 ROOT = Path(__file__).parents[1]
 
 
-def pool(poolc: Path) -> None:
-    source = find_source(str(poolc))
-    floor = seconds(lambda: [pq.read_table(file.path).num_rows for file in source.files], 2)
-    ours = seconds(lambda: read_pool(source, Config()), 2)
-    rows = sum(pq.read_metadata(file.path).num_rows for file in source.files)
-    show(f"Pool, {rows:,} rows", f"{ours:.2f} s", ("pyarrow's read", f"{floor:.2f} s", ours / floor))
-
-
 def features(name: str, codes: list[str], language: str, model: Path) -> None:
     tokenizer, layout = CodeTokenizer.load(model), Layout.of(Config())
-    parser = Parser(Language(import_module(f"tree_sitter_{language}").language()))
     repeats = 1 if len(codes) > 5000 else 3
-    floor = seconds(lambda: [parser.parse(code.encode()) is None for code in codes], repeats)
+    floor = _parse(codes, language, repeats)
     ours = seconds(lambda: build_features(analyse_all(codes, [language] * len(codes)), tokenizer, layout), repeats)
     show(f"Features, {name}", f"{ours:.3f} s", ("one process's parse", f"{floor:.3f} s", ours / floor))
 
 
+def _allowance(poolc: Path) -> float:
+    """Seconds for one and a half reads of the files, and two and a half parses of their distinct snippets."""
+    source = find_source(str(poolc))
+    read = seconds(lambda: [pq.read_table(file.path).num_rows for file in source.files], 2)
+    codes = read_pool(source, Config()).snippets["code"].to_pylist()
+    return 1.5 * read + 2.5 * _parse(codes, "python")
+
+
+def _parse(codes: list[str], language: str, repeats: int = 1) -> float:
+    parser = Parser(Language(import_module(f"tree_sitter_{language}").language()))
+    return seconds(lambda: [parser.parse(code.encode()) is None for code in codes], repeats)
+
+
 def commands(poolc: Path, model: Path) -> None:
+    allowance = _allowance(poolc)
     with tempfile.TemporaryDirectory() as cache:
         flags = ["--dataset_name", str(poolc), "--model_name_or_path", str(model), "--cache_dir", cache]
         for state in ("cold", "cached"):
-            show(f"preprocess.py, {state}", "{:.2f} s, peak {:.0f} MB".format(*_run("preprocess.py", *flags)))
+            ours, peak = _run("preprocess.py", *flags)
+            floor = ("1.5 reads and 2.5 parses", f"{allowance:.2f} s", ours / allowance)
+            show(f"preprocess.py, {state}", f"{ours:.2f} s, peak {peak:.0f} MB", floor)
     slowest = max((_run(script.name, "--help")[0], script.name) for script in ROOT.glob("*.py"))
     show("Slowest --help", "{:.2f} s ({})".format(*slowest))
 

@@ -155,7 +155,6 @@ def main(argv: Arguments) -> None:
     add("--exact", type=int, default=100_000, metavar="N", help="vectors whose pairs are all scored; 0 skips it")
     add("--large", type=int, default=1_000_000, metavar="N", help="vectors searched through clusters; 0 skips it")
     add("--size", type=int, default=640, help="of a vector")
-    add("--dtype", choices=["float32", "float16"], default="float32", help="of the large search's vectors")
     add("--run", help="also time whole commands with this run")
     add("--index_size", type=int, default=2000, metavar="N", help="programs that --run encodes into an index")
     flags = parser.parse_args(argv)
@@ -169,9 +168,9 @@ def main(argv: Arguments) -> None:
         for cutoff in (CUTOFF, 0.1):  # at the second, a large share of all pairs passes
             report(vectors, cutoff, (wall, cpu))
     if flags.large:
-        print(f"Clustering and searching {flags.large:,} x {flags.size:,} in {flags.dtype}")
+        print(f"Clustering and searching {flags.large:,} x {flags.size:,} in float16, as an index of that size has")
         neighbours.APPROXIMATE_FROM_PAIRS = 0  # so that a smaller trial takes the same path
-        vectors = clustered_vectors(flags.large, flags.size, flags.dtype)
+        vectors = clustered_vectors(flags.large, flags.size, "float16")
         report(vectors, CUTOFF)
     if flags.run:
         time_commands(flags.run, flags.index_size)

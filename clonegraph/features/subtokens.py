@@ -159,7 +159,8 @@ class CodeTokenizer:
         """Tokenise each distinct source token once: after a separator, or bare where it opens a snippet."""
         encoded = tokens.dictionary_encode()
         words, entry = encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
-        openers = ragged.offsets(counts)[:-1][counts > 0]
+        read = np.delete(np.arange(len(entry)), skipped)
+        openers = read[np.diff(ragged.owners(counts)[read], prepend=-1) > 0]
         bare, bare_entry = np.unique(entry[openers], return_inverse=True)
         entry[openers] = len(words) + bare_entry
         encodings, word = self._encode_words([self.separator + each for each in words] + [words[i] for i in bare])

@@ -17,7 +17,7 @@ from clonegraph.model.runtime import Runtime
 from clonegraph.model.weights import copy_weight, read_weights
 
 GLOBAL, LOCAL = "full_attention", "sliding_attention"
-_DEFAULTS = {"norm_eps": 1e-5, "local_attention": 128, "global_attn_every_n_layers": 3}
+_DEFAULTS: dict[str, Any] = {"norm_eps": 1e-5, "local_attention": 128, "global_attn_every_n_layers": 3}
 _DEFAULTS |= {"global_rope_theta": 160_000, "local_rope_theta": 10_000}
 
 View = tuple[attention.Attend, Any, Tensor, Tensor]  # how one kind of layer attends, its mask, its cosines and sines

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from both_ways import embed, embedder_of, settings
+from both_ways import embed, embedder_of, network_of, settings
 from tokenizers import ByteLevelBPETokenizer, Tokenizer
 from tokenizers.processors import TemplateProcessing
 from transformers import AutoModel, AutoTokenizer, PreTrainedTokenizerFast
@@ -15,9 +15,16 @@ from transformers import AutoModel, AutoTokenizer, PreTrainedTokenizerFast
 import evaluate
 from clonegraph import Detector
 from clonegraph.errors import InputError
+from clonegraph.features.documents import Layout, build_features
+from clonegraph.features.subtokens import CodeTokenizer
 from clonegraph.model import default_model
+from clonegraph.model.batch import collate
+from clonegraph.model.embedder import Embedder
 from clonegraph.model.graph_encoder import GraphEncoder
+from clonegraph.model.int8 import Int8Linear
 from clonegraph.model.modernbert import ModernBert
+from clonegraph.model.network import GraphCodeBERTForCloneDetection
+from clonegraph.model.runtime import Runtime
 from clonegraph.runs import Run
 from clonegraph.source.languages import LANGUAGES
 from train import train
@@ -119,6 +126,56 @@ def test_a_sentence_transformers_pooling_is_honoured(make, kind, declared, pool)
     embedder = embedder_of(folder, data_flow_length=0)
     expected = np.stack([pool(states) for states in states_of(folder, texts_for(embedder))])
     np.testing.assert_allclose(embed(embedder, PROGRAMS), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"][: 1 + torch.cuda.is_available()])
+def test_modernbert_in_several_rows_has_the_gradients_of_transformers(make, device):
+    folder = make("modernbert")
+    network, model = network_of(folder).to(device), AutoModel.from_pretrained(folder)
+    embedder = embedder_of(folder)
+    parsed = embedder.parse(PROGRAMS, ["python"] * len(PROGRAMS))
+    documents = build_features(parsed, embedder.tokenizer, Layout(128, 0, None)).documents
+    direction = torch.randn(32, generator=torch.Generator().manual_seed(0))
+    (network(collate(documents, [[0], [1, 2]], 128).to(torch.device(device))).cpu() @ direction).sum().backward()
+    for ids in documents["input_ids"].to_pylist():
+        (model(torch.tensor([ids])).last_hidden_state[0].mean(0) @ direction).backward()
+    ours, theirs = (
+        {name: value.grad.cpu() for name, value in each.named_parameters()} for each in (network.encoder, model)
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["xlm-roberta", "modernbert"])
+@pytest.mark.parametrize("precision", ["int8", "bf16"])
+def test_rounded_scoring_stays_close_and_depends_on_the_snippet_alone(make, kind, precision, programs):
+    folder, runtime = make(kind), Runtime.choose("fp32" if precision == "int8" else precision, "cpu")
+    if precision == "int8" and not runtime.gains_from_int8:
+        pytest.skip("needs an x86 CPU")
+    config = settings(folder, precision="auto", int8_scoring=True)
+    network = GraphCodeBERTForCloneDetection.from_pretrained(folder, config)
+    rounded = Embedder(config, CodeTokenizer.load(folder), network, None, runtime)
+    assert any(isinstance(each, Int8Linear) for each in network.modules()) == (precision == "int8")
+    vectors, exact = embed(rounded, programs[:12]), embed(embedder_of(folder, int8_scoring=True), programs[:12])
+    assert torch.cosine_similarity(vectors, exact).min() > 0.999 and not torch.equal(vectors, exact)
+    torch.testing.assert_close(embed(rounded, programs[3:4])[0], vectors[3], atol=1e-2, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["xlm-roberta", "modernbert", "llama"])
+def test_compact_input_is_words_without_punctuation_or_unused_code(make, tiny_config, tmp_path, kind):
+    changes = {"num_layers": None, "max_steps": 1, "batch_size": 8, "compact_input": True, "code_length": 128}
+    run = Run.load(train(tiny_config(model_name_or_path=str(make(kind)), output_dir=str(tmp_path), **changes)))
+    embedder, tokenizer = run.embedder, AutoTokenizer.from_pretrained(run.folder)
+    codes = ["import os\ndef spare(): return 1\nreadHTTPLine(input(), max_len[0] == -1.5)", "()", "x = 1"]
+    parsed = embedder.parse(codes, ["python"] * 3)
+    ids = build_features(parsed, embedder.tokenizer, Layout(128, 0, None)).documents["input_ids"].to_pylist()
+    decoded = embedder.tokenizer.backend.decode_batch(ids)
+    assert [text.split() for text in decoded] == [
+        ["read", "HTTP", "Line", "input", "max", "len", "0", "==", "-", "1.5"],
+        [],
+        ["x", "1"],
+    ]
+    assert tokenizer(embedder.tokenizer.texts(parsed)).input_ids == ids
+    assert np.isfinite(embedder.embed(parsed)).all()
 
 
 def test_comments_and_layout_change_nothing_but_blocks_do(make):

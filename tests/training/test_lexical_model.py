@@ -61,7 +61,8 @@ def test_snippets_share_the_terms_that_plain_sets_share(training):
 
 
 def test_the_hashes_that_stored_runs_depend_on_stay_as_they_are():
-    assert np.sum(terms_of(analyse_all(["import os\nN = input('a') + input(1)"], ["python"]))) == 135951470
+    parsed = analyse_all(["import os\nN = input('a') + input(1)"], ["python"])
+    assert [np.sum(terms_of(parsed, version)) for version in (2, 3)] == [135951470, 161880757]
     assert terms_of(analyse_all(["N = 1"], ["python"]), version=1) == [
         [1571392, 1811600, 2455966, 2634515, 2803111, 3053427, 3145006, 3345601, 4015696, 4111970, 4130596]
     ]
@@ -75,6 +76,22 @@ def test_a_vector_is_the_sum_of_the_known_terms_in_any_block(training, trained):
     for row in (0, 1, terms.BLOCK - 1, terms.BLOCK, len(parsed) - 1):
         (own,) = terms_of(parsed.slice(row, 1))
         torch.testing.assert_close(vectors[row], table.vectors[np.isin(table.terms, own)].sum(0))
+
+
+def test_a_port_to_another_language_shares_stems():
+    parsed = analyse_all(["int maxLength = 0;", "max_len := 0"], ["java", "go"])
+    (old, old_port), (new, new_port) = (map(set, terms_of(parsed, version)) for version in (2, 3))
+    assert new - old == new_port - old_port and len(new - old) == 7  # max, len, = and 0, and each with the next
+
+
+def test_the_gradients_of_the_used_rows_are_those_of_autograd(trained):
+    rows, counts = np.array([7, 2, 7, 0, 9, 2], np.int32), np.array([2, 0, 4])
+    table = replace(trained.table, vectors=trained.table.vectors[:12].clone().requires_grad_())
+    of_sums = torch.randn(3, trained.size)
+    table.add_up(rows, counts).backward(of_sums)
+    used, gradients = lexical_training.term_gradients(rows, counts, of_sums)
+    assert used.tolist() == [0, 2, 7, 9]
+    torch.testing.assert_close(gradients, table.vectors.grad[used])
 
 
 def test_snippets_with_no_known_term_are_not_alike(trained):

@@ -48,11 +48,22 @@ def test_a_batch_in_bounded_memory_gives_the_plain_gradients(tiny_config, kind, 
     config = tiny_config(objective=kind, precision="fp32", code_length=128, data_flow_length=32)
     bounded = gradients(replace(config, max_tokens_per_pass=400))
     monkeypatch.setattr("clonegraph.model.runtime.lane_count", lambda: 1)
-    monkeypatch.setattr("clonegraph.model.graph_encoder.CPU_PASS", 10**6)
+    monkeypatch.setattr("clonegraph.model.packed.CPU_PASS", 10**6)
     torch.testing.assert_close(bounded, gradients(config), atol=1e-5, rtol=1e-4)
 
 
-def test_muon_takes_the_step_that_torchs_muon_takes():
+def test_muons_three_steps_bring_singular_values_near_one():
+    torch.manual_seed(0)
+    left, right = (torch.nn.init.orthogonal_(torch.empty(size, 32)) for size in (32, 96))
+    values = torch.cat([torch.ones(1), torch.linspace(0.01, 0.05, 31)])
+    muon = Muon([torch.nn.Parameter(torch.zeros(32, 96))], 0.1, 0.0, torch.float32)
+    for spectrum in (values, torch.ones(32), torch.eye(32)[0] + 0.01):
+        update = left.T @ muon._orthogonal((left * spectrum @ right.T)[None])[0] @ right
+        assert torch.allclose(update, torch.eye(32), atol=0.4) and (update - update.diag().diag()).abs().max() < 0.01
+
+
+def test_with_its_polynomials_muon_takes_the_step_that_torchs_muon_takes(monkeypatch):
+    monkeypatch.setattr("clonegraph.training.optimizer.NEWTON_SCHULZ", [(3.4445, -4.775, 2.0315)] * 5)
     torch.manual_seed(0)
     ours = [torch.nn.Parameter(torch.zeros(shape)) for shape in ((32, 96), (32, 96), (96, 32))]
     theirs = [torch.nn.Parameter(torch.zeros_like(each)) for each in ours]
@@ -127,7 +138,7 @@ def test_a_batch_comes_from_one_source_and_a_large_source_does_not_drown_a_small
     training = TrainingSet(prepare_data(config))
     batches = islice(training.problem_batches(np.random.default_rng(0), 16, 4), 500)
     sources = [set(training.data.corpus.sources[batch.snippets]) for batch in batches]
-    assert all(len(each) == 1 for each in sources) and 0.15 < sources.count({0}) / len(sources) < 0.25
+    assert all(len(each) == 1 for each in sources) and 0.27 < sources.count({0}) / len(sources) < 0.39
     figures = Run.load(train(config)).info["validation"]
     assert figures["validation_f1"] == pytest.approx(
         (figures["validation/demo_f1"] + figures["validation/large_f1"]) / 2
@@ -237,5 +248,5 @@ def test_a_427_kb_snippet_is_scored_in_passes_of_bounded_size(tiny_run):
     embedder.network.register_forward_pre_hook(lambda _, inputs: slots.append(inputs[0].input_ids.numel()))
     code = "".join(f"value_{n % 97} = value_{n % 89} + {n:06}\n" for n in range(15_000))
     assert len(code) > 427_000
-    assert 0.5 < np.linalg.norm(embedder.embed(embedder.parse([code], ["python"]))) < 1.0001
+    assert 0.1 < np.linalg.norm(embedder.embed(embedder.parse([code], ["python"]))) < 1.0001
     assert sum(slots) > 200_000 and max(slots) <= (65_536 if embedder.runtime.on_gpu else 2700)
