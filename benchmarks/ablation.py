@@ -20,6 +20,7 @@ from clonegraph.cli import Arguments, command
 CHANGES = {
     "cpu": [
         "",
+        "--compact_input false",
         "--data_flow_length 128",
         "--objective pair --batch_size 32",
         "--class_proxies false",

@@ -2,7 +2,8 @@
 
 CLONEGRAPH_DATA=FOLDER python -m benchmarks.speed [--poolc FOLDER] [--model NAME] [--run RUN] [--stages ...]
 
-The data folder holds python.parquet, atcoder.parquet and poj104.parquet. A model folder with no weights gets random ones.
+The data folder holds python.parquet, atcoder.parquet and poj104.parquet.
+A model folder with no weights gets random ones.
 """
 
 import argparse

@@ -88,7 +88,7 @@ class Config:
     data_flow_length: int = 128
     """Further slots for data-flow nodes; 0 turns the graph off."""
     compact_input: bool = False
-    """Give a BERT or RoBERTa checkpoint names as words, without punctuation or unused code: far fewer slots."""
+    """Give a checkpoint names as words, without punctuation or unused code: far fewer slots."""
     windows: bool = True
     """Score long code through overlapping windows, instead of cutting it."""
     window_stride: int | None = None
