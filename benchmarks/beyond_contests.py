@@ -1,4 +1,4 @@
-"""How a run ranks code that is not from contests, and how often it calls unrelated library functions clones.
+"""How a run ranks code that is not from contests, how often it calls unrelated functions clones, and how it searches.
 
 CLONEGRAPH_DATA=FOLDER python -m benchmarks.beyond_contests [--run RUN] [--split validation] [--stages ...]
 
@@ -7,7 +7,9 @@ Without --run it measures the default model. MAP@R leaves out TypeScript and Rus
 
 import argparse
 import importlib.util
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +29,7 @@ from clonegraph.source.text import read_text
 
 PACKAGES = ("pip", "sklearn", "transformers", "pyarrow", "tqdm", "numpy")  # none of them shaped the model
 FUNCTIONS, PAIRS = 300, 3000
+HIDDEN_PAIRS, HAYSTACK = 100, 3000
 
 
 def ranking(run: Run, split: str) -> None:
@@ -59,20 +62,58 @@ def verdicts(run: Run, split: str) -> None:
         drawn = [(some[a], some[b]) for a, b in rng.integers(len(some), size=(PAIRS, 2))]
         return [(a[1], b[1]) for a, b in drawn if a[0] != b[0]]
 
-    ports = [
-        (row["group"], row["code"]) for row in read_split("wide/ports", split).to_pylist() if row["language"] == "java"
-    ]
-    print("Unrelated Java methods of ports called clones:", called_clones(unrelated(ports), "java"), flush=True)
+    print("Unrelated Java methods of ports called clones:", called_clones(unrelated(_ports(split)), "java"), flush=True)
     print(
         "Unrelated functions of Python packages:",
         called_clones(unrelated(_installed_functions(rng)), "python"),
         flush=True,
     )
+    print("Clones of methods found:", called_clones(_method_pairs(split, FUNCTIONS, rng), "java"), flush=True)
+
+
+def searches(run: Run, split: str) -> None:
+    import pip
+
+    rng, detector = np.random.default_rng(0), Detector(run)
+    with tempfile.TemporaryDirectory() as scratch:
+        # A copy, since a search passes over what lies in a virtual environment.
+        found = detector.search(
+            shutil.copytree(Path(pip.__file__).with_name("_internal"), Path(scratch, "pip")), by="function"
+        )
+        names = [{match.a.name, match.b.name} for match in found.matches]
+        places = [place for place, each in enumerate(names, 1) if each == {"get_purelib", "get_platlib"}]
+        print(f"pip's _internal: {len(names)} pairs; get_purelib and get_platlib are at {places}", flush=True)
+
+        others = [code for name in ("train", split) for _, code in _ports(name)]
+        codes = {f"other_{row}": others[row] for row in rng.permutation(len(others))[:HAYSTACK]}
+        for number, pair in enumerate(_method_pairs(split, HIDDEN_PAIRS, rng)):
+            codes |= {f"{number}_{side}": code for side, code in enumerate(pair)}
+        Path(scratch, "java").mkdir()
+        for name, code in codes.items():
+            Path(scratch, "java", f"{name}.java").write_text(f"class Unit {{\n{code}\n}}\n", encoding="utf-8")
+        for least in (None, 0):
+            matches = detector.search(Path(scratch, "java"), by="function", min_tokens=least).matches
+            origins = [{Path(side.path).name.partition("_")[0] for side in (each.a, each.b)} for each in matches]
+            hidden = sum(len(each) == 1 and each != {"other"} for each in origins)
+            print(
+                f"Hidden pairs found, min_tokens {least}: {hidden} of {HIDDEN_PAIRS}, among {len(matches):,} reported"
+            )
+
+
+def _ports(split: str) -> list[tuple[str, str]]:
+    """The Java methods, each with its group."""
+    rows = read_split("wide/ports", split).to_pylist()
+    return [(row["group"], row["code"]) for row in rows if row["language"] == "java"]
+
+
+def _method_pairs(split: str, count: int, rng: np.random.Generator) -> list[tuple[str, str]]:
+    """Two members of each of so many groups, all drawn at random."""
     groups: dict[str, list[str]] = {}
-    for row in read_split("wide/methods", split).to_pylist():
+    table = read_split("wide/methods", split)
+    for row in table.take(rng.permutation(len(table))).to_pylist():
         groups.setdefault(row["group"], []).append(row["code"])
-    clones = [(codes[0], codes[1]) for codes in groups.values() if len(codes) > 1]
-    print("Clones of methods found:", called_clones(clones[: FUNCTIONS // 2], "java"))
+    pairs = [(codes[0], codes[1]) for _, codes in sorted(groups.items()) if len(codes) > 1]
+    return [pairs[place] for place in rng.permutation(len(pairs))[:count]]
 
 
 def _installed_functions(rng: np.random.Generator) -> list[tuple[str, str]]:
@@ -87,15 +128,16 @@ def _installed_functions(rng: np.random.Generator) -> list[tuple[str, str]]:
 
 @command
 def main(argv: Arguments) -> None:
+    stages = {"verdicts": verdicts, "ranking": ranking, "searches": searches}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--run")
     parser.add_argument("--split", choices=["validation", "test"], default="test")
-    parser.add_argument("--stages", nargs="+", choices=["verdicts", "ranking"], default=["verdicts", "ranking"])
+    parser.add_argument("--stages", nargs="+", choices=stages, default=stages)
     flags = parser.parse_args(argv)
     keep_freed_memory()
     run = Run.open(flags.run) if flags.run else Run.default()
     for stage in flags.stages:
-        {"verdicts": verdicts, "ranking": ranking}[stage](run, flags.split)
+        stages[stage](run, flags.split)
 
 
 if __name__ == "__main__":
