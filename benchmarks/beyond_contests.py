@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.fit_defaults import WIDE, read_split
+from benchmarks.fit_defaults import WIDE, read_split, some_problems
 from clonegraph import Detector
 from clonegraph.allocator import keep_freed_memory
 from clonegraph.cli import Arguments, command
@@ -29,12 +29,15 @@ from clonegraph.source.text import read_text
 
 PACKAGES = ("pip", "sklearn", "transformers", "pyarrow", "tqdm", "numpy")  # none of them shaped the model
 FUNCTIONS, PAIRS = 300, 3000
+UNSEEN, UNSEEN_SOLUTIONS = "poj104", 20  # a source that the general preset never trains on
 HIDDEN_PAIRS, HAYSTACK = 100, 3000
 
 
 def ranking(run: Run, split: str) -> None:
-    for source in WIDE:
+    for source in (*WIDE, UNSEEN):
         table = read_split(source, split)
+        if source == UNSEEN:
+            table = some_problems(table, len(table), UNSEEN_SOLUTIONS, np.random.default_rng(0))[0]
         table = table.filter(pc.invert(pc.is_in(table["language"], pa.array(["typescript", "rust"]))))
         groups = np.unique(table["group"].to_pylist(), return_inverse=True)[1]
         parsed = run.embedder.parse(table["code"].to_pylist(), table["language"].to_pylist())

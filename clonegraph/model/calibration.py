@@ -15,7 +15,7 @@ class Calibration:
     slope: float
     intercept: float
     threshold: float
-    """The probability with the best F1."""
+    """The probability from which a pair is a clone."""
     search_threshold: float
     """The stricter probability that lets through at most about `search_false_positive_rate` of non-clones."""
     search_false_positive_rate: float
@@ -31,9 +31,17 @@ class Calibration:
 
     @classmethod
     def fit(
-        cls, similarities: np.ndarray, labels: np.ndarray, unrelated: Sequence[tuple[np.ndarray, int]], rate: float
+        cls,
+        similarities: np.ndarray,
+        labels: np.ndarray,
+        unrelated: Sequence[tuple[np.ndarray, int]],
+        rate: float,
+        least: float = -np.inf,
     ) -> "Calibration":
-        """`unrelated` has, for each source, the similarities of non-clones and how many of those are independent."""
+        """`unrelated` has, for each source, the similarities of non-clones and how many of those are independent.
+
+        `least` is a similarity that the threshold may not lie below.
+        """
         from sklearn.linear_model import LogisticRegression
 
         from clonegraph.metrics import best_threshold
@@ -45,7 +53,7 @@ class Calibration:
         rate_shown = supported_rate(rate, sum(evidence for _, evidence in unrelated))
         steepness = max(float(curve.coef_[0, 0]), 1e-3)  # a model no better than chance must still rank upward
         fitted = cls(steepness / spread, float(curve.intercept_[0]) - steepness * mean / spread, 0.5, 0.5, rate_shown)
-        balanced = best_threshold(similarities, labels)[0]
+        balanced = max(best_threshold(similarities, labels)[0], least)
         strict = np.nextafter(
             np.quantile(np.concatenate([each for each, _ in unrelated]), 1 - rate, method="higher"), np.inf
         )

@@ -56,8 +56,8 @@ class EmbeddingHead:
 
     def scales(self, parsed: pa.Table, unknown_shares: np.ndarray) -> np.ndarray:
         """[snippets, size]"""
-        unfamiliarity, factor = self.familiarity(parsed, unknown_shares)
-        words = self.word_share + unfamiliarity * max(self.familiarity.unfamiliar_word_share - self.word_share, 0)
+        leaning, factor = self.familiarity(parsed, unknown_shares)
+        words = self.word_share + leaning * max(self.familiarity.unfamiliar_word_share - self.word_share, 0)
         words, lexical = words * bool(self.words), self.lexical_share * bool(self.lexical)
         shares = {"encoder": (1 - words) * (1 - lexical), "lexical": (1 - words) * lexical, "words": words}
         scales = np.sqrt(np.stack([shares[name] * factor for name in self._widths], axis=1))

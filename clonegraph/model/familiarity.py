@@ -21,6 +21,7 @@ UNKNOWN_RANGE = 0.25  # this much more than the usual share of unknown terms is 
 USUAL = 0.95  # of validation snippets
 _IO_WORDS = {word.decode() for word in READS_INPUT}
 _IO_WORDS |= {"print", "printf", "println", "puts", "cout", "stdout", "echo", "WriteLine", "Println", "Printf"}
+_IO_WORDS |= {"console", "Console", "putchar", "Print", "print_r"}
 
 
 @dataclass(frozen=True)
@@ -31,21 +32,35 @@ class Familiarity:
     """Whether the run knows only whole programs, which read or print."""
     unfamiliar_scale: float = 1.0
     unfamiliar_word_share: float = 0.4
+    typical_unknown_share: float = 1.0
+    """As `usual_unknown_share`, but of the median source and not the most varied. Past it, words count for more."""
+    function_scale: float = 1.0
+    """For code that neither reads nor prints, if the threshold was also fitted on whole programs, which need less."""
 
     @classmethod
     def fit(cls, sources: Sequence[tuple[pa.Table, np.ndarray]], threshold: float) -> "Familiarity":
         """From each source's validation snippets and their shares of unknown terms."""
-        usual = max(float(np.quantile(unknown, USUAL)) for _, unknown in sources)
-        expects_io = all(_does_io(parsed).mean() >= USUAL for parsed, _ in sources)
-        return cls(usual, bool(expects_io), float(np.clip(threshold / STRICT_THRESHOLD, 0.1, 1)))
+        usual = [float(np.quantile(unknown, USUAL)) for _, unknown in sources]
+        of_programs = [_does_io(parsed).mean() >= USUAL for parsed, _ in sources]
+        scale = float(np.clip(threshold / STRICT_THRESHOLD, 0.1, 1))
+        return cls(
+            max(usual),
+            all(of_programs),
+            scale,
+            typical_unknown_share=float(np.median(usual)),
+            function_scale=scale if any(of_programs) else 1.0,
+        )
 
     def __call__(self, parsed: pa.Table, unknown_shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each snippet's unfamiliarity, from 0 to 1, and the factor on its similarities."""
-        unfamiliarity = np.clip((unknown_shares - self.usual_unknown_share) / UNKNOWN_RANGE, 0, 1)
-        if self.expects_io:
-            unfamiliarity[~_does_io(parsed)] = 1
+        """How far each snippet leans on its words, from 0 to 1, and the factor on its similarities."""
+        is_function = ~_does_io(parsed)
+        unfamiliarity, leaning = (
+            np.maximum(np.clip((unknown_shares - usual) / UNKNOWN_RANGE, 0, 1), is_function * self.expects_io)
+            for usual in (self.usual_unknown_share, min(self.usual_unknown_share, self.typical_unknown_share))
+        )
         size = np.clip(ragged.lengths(parsed["tokens"]), 1, FULL_SIZE) / FULL_SIZE
-        return unfamiliarity, 1 + unfamiliarity * (self.unfamiliar_scale * np.sqrt(size) - 1)
+        familiar = np.where(is_function, self.function_scale, 1)
+        return leaning, familiar + unfamiliarity * (self.unfamiliar_scale * np.sqrt(size) - familiar)
 
 
 def _does_io(parsed: pa.Table) -> np.ndarray:

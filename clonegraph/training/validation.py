@@ -61,6 +61,8 @@ class Outcome:
     samples: list[Sample]
     vectors: list[np.ndarray]  # of each sample
     figures: Figures = field(default_factory=dict)
+    least_threshold: float = -math.inf
+    """With several sources: the similarity that the head's stricter verdicts were scaled to."""
 
     def measure(self, name: str) -> Figures:
         """The means over the sources."""
@@ -72,6 +74,11 @@ class Outcome:
         """The similarities and the labels of every source's pairs."""
         pairs = [sample.pairs for sample in self.samples]
         return np.concatenate(list(map(self.similarity.of_pairs, self.vectors, pairs))), np.concatenate(pairs)[:, 2]
+
+    def sources(self) -> list["Outcome"]:
+        return [
+            replace(self, samples=[one], vectors=[own]) for one, own in zip(self.samples, self.vectors, strict=True)
+        ]
 
     def parts(self) -> dict[str, "Outcome"]:
         """With each part of the vector alone."""
@@ -119,7 +126,9 @@ class Validator:
             else:
                 scores = similarity.of_pairs(vectors, sample.pairs[sample.pairs[:, 2] == 0])
                 unrelated.append((scores, len(scores)))
-        return Calibration.fit(*outcome.scored(), unrelated, self.config.search_false_positive_rate)
+        return Calibration.fit(
+            *outcome.scored(), unrelated, self.config.search_false_positive_rate, outcome.least_threshold
+        )
 
     def part_thresholds(self, outcome: Outcome) -> dict[str, float]:
         return {name: best_threshold(*part.scored())[0] for name, part in outcome.parts().items()}
@@ -167,10 +176,10 @@ class Validator:
 
         figures, corpus = outcome.measure("validation"), self.data.corpus
         stems = [Path(name).stem for name in corpus.source_names]
-        for sample, vectors in zip(samples, outcome.vectors, strict=True) if len(samples) > 1 else ():
-            source = corpus.sources[sample.snippets[0]]
+        for alone in outcome.sources() if len(samples) > 1 else ():
+            source = corpus.sources[alone.samples[0].snippets[0]]
             name = stems[source] if stems.count(stems[source]) == 1 else f"{stems[source]} {source + 1}"
-            figures |= replace(outcome, samples=[sample], vectors=[vectors]).measure(f"validation/{name}")
+            figures |= alone.measure(f"validation/{name}")
         for name, part in outcome.parts().items():
             figures |= part.measure(name)
         return replace(outcome, figures=figures)
@@ -205,7 +214,10 @@ def _with_fitted_head(first: Outcome, parsed: list[pa.Table]) -> Outcome:
         if shares:
             tried = (changed(best, **{name: share}) for share in shares)
             best = max(tried, key=lambda each: _score(each.measure("validation")))
-    return changed(best, familiarity=Familiarity.fit(sources, best_threshold(*best.scored())[0]))
+    # The mean of the sources' own thresholds: one for their pooled pairs would suit the hardest source alone.
+    threshold = float(np.mean([best_threshold(*each.scored())[0] for each in best.sources()]))
+    best = changed(best, familiarity=Familiarity.fit(sources, threshold))
+    return replace(best, least_threshold=threshold) if len(sources) > 1 else best
 
 
 def _size(samples: list[Sample]) -> int:
