@@ -35,6 +35,16 @@ def similarity_at(run: Run, probability: float) -> float:
     return float((log_odds - run.calibration.intercept) / run.calibration.slope)
 
 
+def search_threshold(run: Run, sample: np.ndarray) -> float:
+    """For the kind of code that the vectors of `sample` came from."""
+    from clonegraph.model.familiarity import are_functions
+
+    of_functions = run.calibration.function_search_threshold
+    if of_functions and (head := run.embedder.head) and are_functions(sample, head.familiarity):
+        return of_functions
+    return run.calibration.search_threshold
+
+
 def fitted_cutoffs(run: Run, vectors: np.ndarray, sample: np.ndarray, by: Unit) -> np.ndarray:
     """For each vector, the similarity that stands out from what it has with `sample`, the code that is searched.
 

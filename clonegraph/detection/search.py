@@ -161,11 +161,11 @@ class ScoreSearch(Search):
         super().__init__(left, right, novelty, in_repository)
         self.run, self.is_default = run, threshold is None
         self.keeps_all = not self.is_default
-        self.threshold = run.calibration.search_threshold if threshold is None else threshold
-        self.cutoff = scoring.similarity_at(run, self.threshold)
         larger = max(right, left, key=len)
-        is_fitted = self.is_default and len(larger.firsts) >= scoring.FITTED_FROM
-        self.sample = larger.vectors[spread_out(larger.firsts, scoring.SAMPLE)] if is_fitted else None
+        sample = larger.vectors[spread_out(larger.firsts, scoring.SAMPLE)]
+        self.threshold = scoring.search_threshold(run, sample) if threshold is None else threshold
+        self.cutoff = scoring.similarity_at(run, self.threshold)
+        self.sample = sample if self.is_default and len(sample) >= scoring.FITTED_FROM else None
         self.fitted = np.full(self.offset + len(right), np.nan)  # each row's own cutoff, once it is needed
 
     def find(self) -> Findings:

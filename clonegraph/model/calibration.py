@@ -19,6 +19,8 @@ class Calibration:
     search_threshold: float
     """The stricter probability that lets through at most about `search_false_positive_rate` of non-clones."""
     search_false_positive_rate: float
+    function_search_threshold: float | None = None
+    """Likewise for a search of functions, if the run shortens their vectors and was validated on some."""
 
     def probability(self, similarity: np.ndarray | float) -> np.ndarray:
         log_odds = self.slope * np.asarray(similarity, np.float64) + self.intercept

@@ -63,6 +63,12 @@ class Familiarity:
         return leaning, familiar + unfamiliarity * (self.unfamiliar_scale * np.sqrt(size) - familiar)
 
 
+def are_functions(vectors: np.ndarray, familiarity: Familiarity) -> bool:
+    """Whether most of these vectors were shortened as those of functions are."""
+    squared_lengths = np.square(vectors, dtype=np.float32).sum(1)
+    return familiarity.function_scale < 1 and np.median(squared_lengths) < (1 + familiarity.function_scale) / 2
+
+
 def _does_io(parsed: pa.Table) -> np.ndarray:
     tokens = Tokens(parsed)
     is_io = np.array([word in _IO_WORDS for word in tokens.spellings], bool)[tokens.spelling] & ~tokens.is_own_name

@@ -17,7 +17,7 @@ from clonegraph.metrics import average_precisions_at_r, best_threshold
 from clonegraph.model.calibration import Calibration
 from clonegraph.model.embedder import Embedder
 from clonegraph.model.embedding_head import EmbeddingHead, part_vectors
-from clonegraph.model.familiarity import Familiarity
+from clonegraph.model.familiarity import Familiarity, are_functions
 from clonegraph.model.lexical import LexicalModel
 from clonegraph.model.network import GraphCodeBERTForCloneDetection
 from clonegraph.model.runtime import Runtime
@@ -126,9 +126,17 @@ class Validator:
             else:
                 scores = similarity.of_pairs(vectors, sample.pairs[sample.pairs[:, 2] == 0])
                 unrelated.append((scores, len(scores)))
-        return Calibration.fit(
-            *outcome.scored(), unrelated, self.config.search_false_positive_rate, outcome.least_threshold
-        )
+        rate, head = self.config.search_false_positive_rate, outcome.head
+        fitted = Calibration.fit(*outcome.scored(), unrelated, rate, outcome.least_threshold)
+        of_functions = [
+            np.quantile(scores, 1 - rate, method="higher")
+            for (scores, _), vectors in zip(unrelated, outcome.vectors, strict=True)
+            if head and are_functions(vectors, head.familiarity)
+        ]
+        if not of_functions:
+            return fitted
+        threshold = float(fitted.probability(np.median(of_functions)))
+        return replace(fitted, function_search_threshold=max(threshold, fitted.threshold))
 
     def part_thresholds(self, outcome: Outcome) -> dict[str, float]:
         return {name: best_threshold(*part.scored())[0] for name, part in outcome.parts().items()}

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from clonegraph.model.embedding_head import EmbeddingHead
-from clonegraph.model.familiarity import STRICT_THRESHOLD, Familiarity
+from clonegraph.model.familiarity import STRICT_THRESHOLD, Familiarity, are_functions
 from clonegraph.model.whitening import Whitening
 from clonegraph.model.words import WordModel
 from clonegraph.source.parsing import analyse_all
@@ -43,3 +43,14 @@ def test_a_run_that_knows_only_whole_programs_judges_functions_more_strictly_and
     assert (familiar, function) == pytest.approx((1, 0.25 / STRICT_THRESHOLD))
     assert max(unknown_terms, short_function) < function / 2
     assert scales[2, -1] / scales[2, 0] > scales[0, -1] / scales[0, 0]
+
+
+def test_a_run_that_knows_programs_and_functions_scales_every_function_alike():
+    programs, functions = parse("print(input())"), parse("def f(a): return a", "def g(a):\n" + " a += 1\n" * 30)
+    sources = [(programs, np.array([0.1])), (functions, np.array([0.1, 0.1])), (programs, np.array([0.5]))]
+    familiarity = Familiarity.fit(sources, threshold=0.2)
+    leaning, factors = familiarity(functions, np.array([0.1, 0.4]))
+    assert leaning.tolist() == [0, 1] and factors == pytest.approx([0.2 / STRICT_THRESHOLD] * 2)
+    assert familiarity(programs, np.array([0.1]))[1] == 1
+    assert are_functions(np.sqrt(factors)[:, None], familiarity) and not are_functions(np.eye(2), familiarity)
+    assert Familiarity.fit(sources[1:2], threshold=0.2)(functions, np.array([0.1, 0.1]))[1].tolist() == [1, 1]

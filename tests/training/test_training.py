@@ -11,6 +11,8 @@ from one_step import first_loss, first_step, gradients
 
 import evaluate
 import preprocess
+from clonegraph import Detector
+from clonegraph.detection import scoring
 from clonegraph.errors import InputError
 from clonegraph.features import ragged, schema, vocabulary
 from clonegraph.features.prepared import prepare_data
@@ -143,6 +145,23 @@ def test_a_batch_comes_from_one_source_and_a_large_source_does_not_drown_a_small
     assert figures["validation_f1"] == pytest.approx(
         (figures["validation/demo_f1"] + figures["validation/large_f1"]) / 2
     )
+
+
+def test_with_programs_and_functions_each_kind_has_its_own_search_threshold(tiny_config, tmp_path, monkeypatch):
+    monkeypatch.setattr("clonegraph.model.familiarity.STRICT_THRESHOLD", 2)  # above what such easy data needs
+    sources = []
+    for name, form in (("programs", "print(input() * {} + {})"), ("functions", "def f(a): return a.g{}(a + {})")):
+        rows = [{"group": f"{name}{n // 6}", "code": form.format(n // 6, n)} for n in range(240)]
+        sources.append(tmp_path / f"{name}.jsonl")
+        sources[-1].write_text("\n".join(map(json.dumps, rows)))
+    data = {"dataset_name": str(sources[0]), "more_datasets": [str(sources[1])]}
+    run = Run.load(train(tiny_config(**data, output_dir=str(tmp_path / "run"), max_steps=2)))
+    programs, functions = (
+        Detector(run).encode([code]) for code in ("print(input() * 3 + 1)", "def f(a): return a.g3(a + 1)")
+    )
+    assert run.calibration.function_search_threshold >= run.calibration.threshold
+    assert scoring.search_threshold(run, functions) == run.calibration.function_search_threshold
+    assert scoring.search_threshold(run, programs) == run.calibration.search_threshold
 
 
 def test_the_log_has_both_rates_and_each_part_alone(tiny_run):
