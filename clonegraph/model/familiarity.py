@@ -53,7 +53,8 @@ class Familiarity:
 
     def __call__(self, parsed: pa.Table, unknown_shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How far each snippet leans on its words, from 0 to 1, and the factor on its similarities."""
-        is_function = ~_does_io(parsed)
+        tells_functions_apart = self.expects_io or self.function_scale < 1  # which takes a pass over the tokens
+        is_function = ~_does_io(parsed) if tells_functions_apart else np.zeros(len(parsed), bool)
         unfamiliarity, leaning = (
             np.maximum(np.clip((unknown_shares - usual) / UNKNOWN_RANGE, 0, 1), is_function * self.expects_io)
             for usual in (self.usual_unknown_share, min(self.usual_unknown_share, self.typical_unknown_share))
